@@ -1,0 +1,16 @@
+# The defaults. Change them in a file of your own: `hsilab reproduce --configfile mine.yaml`.
+# workflow/schemas/config.schema.yaml describes every key.
+scale: quick
+studies: all
+backends: [numpy, numba, cupy, opencl]
+devices: [0]
+gpu_backends: [cupy, opencl]
+budget: {quick: 0.3, paper: 1.0}
+
+scenes: {}
+algorithms: {}
+metrics: []
+sweeps: {}
+
+reference: true
+machines: []

@@ -1,0 +1,37 @@
+title: Anomaly detection
+
+experiments:
+  timing:
+    timed: true
+    scenes: [hydice-panels]
+    algorithms: &paper-forms
+      - {name: rx, label: RX, params: {center: false}}
+      - {name: local_rx, label: local RX, params: {window: 23, guard: 0, center: false}}
+    threads: [1, all]
+    open_to: [scenes, algorithms]
+    paper: {scenes: [hydice-panels, wtc-160, wtc]}
+
+  accuracy:
+    scenes: &scenes
+      [hydice-urban, abu-airport-1, abu-airport-4, abu-beach-2, abu-urban-1, abu-urban-3, targets]
+    algorithms:
+      - {name: rx, label: RX, params: {center: false}}
+      - {name: local_rx, label: local RX, params: {window: 23, guard: 0, center: false}}
+      - {name: rx, label: centred RX}
+      - {name: local_rx, label: guarded local RX}
+    backends: [auto]
+    open_to: [scenes, algorithms]
+
+  backends:
+    scenes: [hydice-urban]
+    algorithms: *paper-forms
+    paper: {scenes: *scenes}
+
+  windows:
+    scenes: [hydice-urban, abu-airport-1]
+    algorithms: [local_rx]
+    sweep: {window: [19, 23, 31], guard: [0, 7, 11]}
+    backends: [auto]
+    paper:
+      scenes: [hydice-urban, abu-airport-1, abu-urban-3]
+      sweep: {window: [19, 23, 27, 35], guard: [0, 3, 7, 11]}

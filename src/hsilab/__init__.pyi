@@ -1,0 +1,9 @@
+from .algorithms.local_rx import local_rx as local_rx
+from .algorithms.rx import rx as rx
+from .cube import Cube as Cube
+from .cube import Georeference as Georeference
+from .errors import BackendError as BackendError
+from .errors import HsilabError as HsilabError
+from .errors import InputError as InputError
+from .io.reading import read as read
+from .library import Library as Library

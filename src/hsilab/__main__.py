@@ -1,0 +1,3 @@
+from hsilab.cli.main import main
+
+main()

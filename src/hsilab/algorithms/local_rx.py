@@ -1,0 +1,114 @@
+"""RX against a sliding window."""
+
+import numpy as np
+
+from hsilab import memory
+from hsilab.algorithms import checks
+from hsilab.algorithms.pixels import Pixels, prepared
+from hsilab.algorithms.rx import scene_whitening
+from hsilab.backends import linear, windows
+from hsilab.backends.windows import Slab, Window
+from hsilab.cube import Array, CubeLike, as_cube
+from hsilab.errors import InputError
+from hsilab.stages import stage, tracked
+
+PAPER_WINDOW = 23
+
+
+def local_rx(
+    cube: CubeLike,
+    window: int | None = None,
+    guard: int = 7,
+    center: bool = True,
+    *,
+    backend: str = "auto",
+    device: int = 0,
+) -> Array:
+    """Score each pixel by `rx` against the valid pixels of the square `window` around it.
+
+    The `guard` square around the pixel is left out of its background; the paper's form is
+    `guard=0, center=False`. At the borders the window shifts inside the image and the guard is
+    clipped. Left out, `window` is 23, or the least size with two background pixels per band,
+    as far as the image allows.
+
+    A singular window (saturated, mostly no-data, fewer pixels than bands) is completed with one
+    imaginary pixel per band that together have the whole scene's mean and covariance. Other
+    windows are left alone.
+
+    Returns (rows, cols) float32 scores, NaN at invalid pixels.
+
+    >>> cube = np.random.default_rng(0).normal(size=(20, 30, 5))
+    >>> cube[4, 7] += 10
+    >>> divmod(int(local_rx(cube, window=9, guard=3).argmax()), 30)
+    (4, 7)
+    """
+    cube = as_cube(cube)
+    rows, cols, _ = cube.shape
+    guard = checks.whole("guard", guard, 0)
+    if guard % 2 == 0 and guard:
+        raise InputError(f"guard must be odd, or 0; got {guard}. Use {guard - 1} or {guard + 1}.")
+    if window is not None:
+        _check_window(checks.whole("window", window, 3), guard, rows, cols)
+    with prepared(cube, "local_rx", backend, device) as pixels:
+        if window is None:
+            window = _default_window(pixels.bands, guard, min(rows, cols))
+            _check_window(window, guard, rows, cols)
+        origin, weights = scene_whitening(pixels, center)
+        shape = Window(int(window), guard, bool(center))
+        scores = np.full((rows, cols), np.nan, np.float32)
+        row_bytes = cols * pixels.bands * 8
+        # Slabs overlap by a window, so a thinner slab would mostly repeat its neighbour's work.
+        limit = max(pixels.backend.scratch_bytes(), shape.size * row_bytes)
+        with stage("windows"):
+            for run in tracked(memory.row_runs(rows, row_bytes, limit)):
+                _score_rows(pixels, run, origin, weights, shape, scores)
+        return scores
+
+
+def _check_window(window: int, guard: int, rows: int, cols: int) -> None:
+    if window % 2 == 0:
+        raise InputError(
+            f"window must be odd, to have a centre; got {window}. Use {window - 1} or {window + 1}."
+        )
+    if window > min(rows, cols):
+        raise InputError(
+            f"A window of {window} does not fit in a {rows}x{cols} image. "
+            f"Use at most {(min(rows, cols) - 1) | 1}, or rx."
+        )
+    if guard >= window:
+        raise InputError(
+            f"A guard of {guard} leaves no background in a window of {window} "
+            f"({rows}x{cols} image). Use a smaller guard or a larger window."
+        )
+
+
+def _default_window(bands: int, guard: int, side: int) -> int:
+    needed = int(np.ceil(np.sqrt(2 * bands + guard**2))) | 1
+    return max(3, min(max(PAPER_WINDOW, needed), (side - 1) | 1))
+
+
+def _score_rows(
+    pixels: Pixels, run: slice, origin: Array, weights: Array, window: Window, scores: Array
+) -> None:
+    """Fill `scores[run]`, redoing more carefully each window that an attempt gives up on.
+
+    Scores do not change under an invertible linear map, so the pixels are whitened first, in
+    float64. That leaves most windows well enough conditioned for float32.
+    """
+    ops, rank, height = windows.on(pixels.backend), weights.shape[1], len(scores)
+    reach = slice(window.start(run.start, height), window.start(run.stop - 1, height) + window.size)
+    valid = pixels.valid[reach]
+    pending = np.zeros_like(valid)
+    pending[run.start - reach.start : run.stop - reach.start] = pixels.valid[run]
+    if not pending.any():
+        return
+    slots = np.where(valid, valid.cumsum(dtype=np.int32).reshape(valid.shape) - 1, -1)
+    block = pixels.rows(reach)
+    for prior in (0, rank):
+        for precision in ops.precisions(pixels.backend, rank):
+            white = linear.on(pixels.backend).project(block, origin, weights, precision)
+            found = ops.score(Slab(white, slots, pending), window, prior)
+            np.copyto(scores[reach], found, where=pending)
+            pending &= np.isnan(found)
+            if not pending.any():
+                return

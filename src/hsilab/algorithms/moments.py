@@ -1,0 +1,79 @@
+"""A cube's first and second moments, from one pass, and the whitening that follows from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from hsilab.algorithms.pixels import Pixels
+from hsilab.backends import linear
+from hsilab.cube import Array
+from hsilab.errors import InputError
+from hsilab.stages import stage
+
+# The share of a band's variance that other bands must leave unexplained for it to count as
+# independent: above the rounding of float32 data and float64 sums, below any sensor's noise.
+INDEPENDENT = 1e-12
+
+
+@dataclass(frozen=True)
+class Moments:
+    count: int
+    mean: Array
+    covariance: Array
+    """Divided by the count."""
+
+    @property
+    def correlation(self) -> Array:
+        """XᵀX / N, uncentred."""
+        return self.covariance + np.outer(self.mean, self.mean)
+
+
+def moments(pixels: Pixels) -> Moments:
+    ops = linear.on(pixels.backend)
+    # Summing about one of the pixels avoids cancellation, and keeps integer data exact.
+    origin = pixels.take(np.array([pixels.count // 2]))[0]
+    sums, products = np.zeros(pixels.bands), np.zeros((pixels.bands, pixels.bands))
+    with stage("moments"):
+        for _, block in pixels.blocks():
+            block_sums, block_products = ops.sums(block, origin)
+            sums += block_sums
+            products += block_products
+    if not np.isfinite(products).all():
+        raise InputError(
+            "This cube's values overflow when squared. If they mark missing data, declare them "
+            "as no-data."
+        )
+    offset = sums / pixels.count
+    return Moments(pixels.count, origin + offset, products / pixels.count - np.outer(offset, offset))
+
+
+def independent_bands(matrix: Array) -> Array:
+    """Indices of a largest set of bands of which none is a combination of the others."""
+    varying = np.flatnonzero(np.diag(matrix) > 0)
+    if len(varying) == 0:
+        return varying
+    scale = np.sqrt(np.diag(matrix)[varying])
+    scaled = matrix[np.ix_(varying, varying)] / np.outer(scale, scale)
+    _, order, rank, _ = lapack.dpstrf(scaled, tol=INDEPENDENT)
+    return np.sort(varying[order[:rank] - 1])
+
+
+def whitening(matrix: Array) -> Array:
+    """(bands, rank) W with WᵀMW = I; upper triangular where M has full rank.
+
+    Dependent bands, such as duplicates, get no weight.
+    """
+    factor, failed = lapack.dpotrf(matrix)
+    if not failed and (np.diag(factor) ** 2 > 1e3 * INDEPENDENT * np.diag(matrix)).all():
+        return np.ascontiguousarray(lapack.dtrtri(factor)[0])
+    bands = independent_bands(matrix)
+    weights = np.zeros((len(matrix), len(bands)))
+    if len(bands):
+        factor, failed = lapack.dpotrf(matrix[np.ix_(bands, bands)])
+        if failed:  # too close to singular for this order of the bands: rotate instead
+            values, vectors = np.linalg.eigh(matrix[np.ix_(bands, bands)])
+            weights[bands] = vectors / np.sqrt(np.maximum(values, INDEPENDENT * values[-1] / 1e3))
+        else:
+            weights[bands] = lapack.dtrtri(factor)[0]
+    return weights

@@ -1,0 +1,163 @@
+"""The one place that prepares input: a cube as blocks of valid pixels by good bands."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from hsilab import memory
+from hsilab.backends import Backend, Matrix, choose
+from hsilab.cube import Array, Cube, CubeLike, as_cube
+from hsilab.errors import InputError
+from hsilab.stages import stage, tracked
+from hsilab.survey import is_band_last, native_rows, native_type, survey
+from hsilab.threads import kernel, pieces, spread
+
+MAX_BANDS = 4096
+
+
+class Pixels:
+    """A cube's valid pixels, in row-major order, as a matrix on a backend.
+
+    Operations never see no-data, dead bands or the cube's layout, and the matrix need not fit
+    in memory: `blocks` yields it in runs of image rows, and keeps them only if they fit.
+    """
+
+    def __init__(self, cube: Cube, backend: Backend) -> None:
+        if cube.shape[2] > MAX_BANDS:
+            raise InputError(
+                f"This cube has {cube.shape[2]} bands and the limit is {MAX_BANDS}. "
+                f"Check that its axes are (rows, cols, bands): its shape is {cube.shape}."
+            )
+        self.cube, self.backend = cube, backend
+        found = survey(cube)
+        self.valid, self.good_bands = found.valid, found.good_bands
+        self.bands = int(self.good_bands.sum())
+        self._row_starts = np.concatenate([[0], np.count_nonzero(self.valid, axis=1).cumsum()])
+        self.count = int(self._row_starts[-1])
+        if self.count == 0:
+            raise InputError(
+                "This cube has no valid pixel: each is masked, no-data, NaN, or one value of "
+                "zero or below in every band. If a few bands hold the gaps, flag them as bad."
+            )
+        self.dtype = native_type(cube.data.dtype)
+        rows, cols, _ = cube.shape
+        row_bytes = cols * self.bands * backend.itemsize(self.dtype)
+        self._runs = memory.row_runs(rows, row_bytes, memory.budget() // 2)
+        self._fits = rows * row_bytes <= backend.resident_bytes()
+        self._resident: dict[tuple[int, int], Matrix] = {}
+
+    def span(self, rows: slice) -> slice:
+        """The matrix rows that a run of image rows holds."""
+        return slice(int(self._row_starts[rows.start]), int(self._row_starts[rows.stop]))
+
+    def host_rows(self, rows: slice) -> Array:
+        """The pixels of a run of image rows, on the host: a view, where the cube is clean."""
+        block, span = native_rows(self.cube, rows), self.span(rows)
+        count = span.stop - span.start
+        if block.flags.c_contiguous and block.size == count * self.bands:
+            return block.reshape(count, self.bands)
+        matrix = np.empty((count, self.bands), self.dtype)
+        valid, starts = self.valid[rows], self._row_starts[rows] - span.start
+        bands = np.flatnonzero(self.good_bands)
+        step = 1 if is_band_last(block) else 32
+        spread(
+            lambda part: _gather(block[part], valid[part], starts[part], bands, step, matrix),
+            pieces(len(block), 2**18 // block[0].size),
+        )
+        matrix.flags.writeable = False
+        return matrix
+
+    def rows(self, rows: slice) -> Matrix:
+        """The pixels of a run of image rows, on the backend."""
+        if (key := (rows.start, rows.stop)) in self._resident:
+            return self._resident[key]
+        matrix = self.backend.put(self.host_rows(rows))
+        if self._fits and rows in self._runs:
+            self._resident[key] = matrix
+        return matrix
+
+    def blocks(self) -> Iterator[tuple[slice, Matrix]]:
+        """Each block's span of matrix rows, and its values."""
+        for rows in tracked(self._runs):
+            if (span := self.span(rows)).stop > span.start:
+                yield span, self.rows(rows)
+
+    def map(self, operation: Callable[[Matrix], Matrix]) -> Array:
+        """Apply a per-pixel operation to every block, and join the results on the host."""
+        joined: Array | None = None
+        for span, block in self.blocks():
+            part = self.backend.get(operation(block))
+            if len(part) == self.count:
+                return part
+            if joined is None:
+                joined = np.empty((self.count, *part.shape[1:]), part.dtype)
+            joined[span] = part
+        assert joined is not None
+        return joined
+
+    @cached_property
+    def _places(self) -> Array:
+        return np.flatnonzero(self.valid)
+
+    def positions(self, indices: Array) -> Array:
+        """(n, 2): the image row and column of some matrix rows."""
+        places = indices if self.count == self.valid.size else self._places[indices]
+        return np.stack(np.divmod(places, self.valid.shape[1]), axis=1)
+
+    def take(self, indices: Array) -> Array:
+        """(n, good bands): some matrix rows, in float64."""
+        spectra = [self.cube.data[row, col] for row, col in self.positions(indices)]
+        return np.array(spectra, np.float64)[:, self.good_bands]
+
+    def image(self, values: Array, dtype: DTypeLike = np.float32, fill: float = np.nan) -> Array:
+        """Per-pixel values laid out as (rows, cols, ...), with `fill` at invalid pixels."""
+        shape = self.valid.shape + values.shape[1:]
+        if self.count == self.valid.size:
+            return values.astype(dtype, copy=False).reshape(shape)
+        image = np.full(shape, fill, dtype)
+        image[self.valid] = values
+        return image
+
+    def all_bands(self, spectra: Array) -> Array:
+        """Spectra over the good bands laid out on the cube's band axis, NaN elsewhere."""
+        full = np.full((*spectra.shape[:-1], len(self.good_bands)), np.nan)
+        full[..., self.good_bands] = spectra
+        return full
+
+
+@contextmanager
+def prepared(cube: CubeLike, algorithm: str, backend: str, device: int) -> Iterator[Pixels]:
+    """How every algorithm starts: choose the backend, and survey the cube for it."""
+    cube = as_cube(cube)
+    chosen = choose(backend, device, algorithm, cube.shape)
+    with chosen.active():
+        with stage("prepare"):
+            pixels = Pixels(cube, chosen)
+        yield pixels
+
+
+@kernel
+def _gather(
+    block: Array, valid: Array, starts: Array, bands: Array, step: int, matrix: Array
+) -> None:
+    """Copy `step` columns at a time, so that a transposition uses whole cache lines."""
+    cols = np.empty(block.shape[1], np.uint64)
+    for row in range(block.shape[0]):
+        count = 0
+        for col in range(block.shape[1]):
+            cols[count] = col
+            count += valid[row, col]
+        out = matrix[starts[row] : starts[row] + count]
+        if step == 1:
+            for index in range(count):
+                for band in range(len(bands)):
+                    out[index, band] = block[row, cols[index], np.uint64(bands[band])]
+            continue
+        for first in range(0, count, step):
+            for band in range(len(bands)):
+                line = block[row, :, bands[band]]
+                for index in range(np.uint64(first), np.uint64(min(first + step, count))):
+                    out[index, band] = line[cols[index]]

@@ -1,0 +1,45 @@
+"""The Reed-Xiaoli (RX) anomaly detector."""
+
+from hsilab.algorithms import checks
+from hsilab.algorithms.moments import moments, whitening
+from hsilab.algorithms.pixels import Pixels, prepared
+from hsilab.backends import linear
+from hsilab.cube import Array, CubeLike
+from hsilab.errors import InputError
+from hsilab.stages import stage
+
+
+def rx(cube: CubeLike, center: bool = True, *, backend: str = "auto", device: int = 0) -> Array:
+    """Score each pixel by its squared Mahalanobis distance from the whole scene.
+
+    The score is (x − m)ᵀK⁻¹(x − m), with the scene's mean m and covariance K (divided by N).
+    With `center=False` it is xᵀR⁻¹x, R = XᵀX/N, as in Molero et al., IEEE JSTARS 7(6), 2014.
+
+    Returns (rows, cols) float32 scores, NaN at invalid pixels.
+
+    >>> import numpy as np
+    >>> cube = np.random.default_rng(0).normal(size=(20, 30, 5))
+    >>> cube[4, 7] += 10
+    >>> divmod(int(rx(cube).argmax()), 30)
+    (4, 7)
+    """
+    with prepared(cube, "rx", backend, device) as pixels:
+        origin, weights = scene_whitening(pixels, center)
+        ops = linear.on(pixels.backend)
+        with stage("score"):
+            return pixels.image(pixels.map(lambda block: ops.squared_norms(block, origin, weights)))
+
+
+def scene_whitening(pixels: Pixels, center: bool) -> tuple[Array, Array]:
+    """The origin and weights that map the scene to unit second moments."""
+    checks.one_of("center", center, (True, False))
+    found = moments(pixels)
+    weights = whitening(found.covariance if center else found.correlation)
+    if pixels.count <= weights.shape[1] + center:
+        raise InputError(
+            f"RX needs more valid pixels than bands; this cube has {pixels.count} pixels and "
+            f"{pixels.bands} bands. Use a larger area or fewer bands."
+        )
+    if weights.shape[1] == 0:
+        raise InputError("Every valid pixel of this cube is the same, so none is an anomaly.")
+    return found.mean * center, weights

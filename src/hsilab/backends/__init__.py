@@ -1,0 +1,10 @@
+"""Where the heavy operations run.
+
+Each family of operations is a subpackage: its `__init__` states the interface, and `reference`
+(NumPy), `cpu` (Numba) and `device` (CuPy and OpenCL, over one kernel source) implement it.
+"""
+
+from hsilab.backends.base import NAMES, Backend, Matrix
+from hsilab.backends.selection import choose, open_backend
+
+__all__ = ["NAMES", "Backend", "Matrix", "choose", "open_backend"]

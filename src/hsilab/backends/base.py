@@ -1,0 +1,81 @@
+"""What every backend offers besides its operations: a place to hold arrays."""
+
+import importlib
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+
+from hsilab import memory
+from hsilab.cube import Array
+
+IMPLEMENTATIONS = {"numpy": "reference", "numba": "cpu", "cupy": "device", "opencl": "device"}
+NAMES = tuple(IMPLEMENTATIONS)
+
+Matrix = Any
+"""An array where the backend computes: NumPy's on the host, a `DeviceArray` elsewhere."""
+
+
+class Backend:
+    """A backend that computes in the host's memory, on values in their stored type."""
+
+    name = "numba"
+    is_gpu = False
+    pci_address: str | None = None
+
+    @property
+    def description(self) -> str:
+        """The hardware's name."""
+        import cpuinfo
+
+        return str(cpuinfo.get_cpu_info()["brand_raw"])
+
+    def family(self, package: str) -> Any:
+        """This backend's module in a family of operations."""
+        return importlib.import_module(f"{package}.{IMPLEMENTATIONS[self.name]}")
+
+    def active(self) -> AbstractContextManager[Any]:
+        """Held for the length of an algorithm."""
+        from hsilab.threads import serial_blas
+
+        return serial_blas()
+
+    def put(self, array: Array) -> Matrix:
+        return array
+
+    def get(self, matrix: Matrix) -> Array:
+        return np.asarray(matrix)
+
+    def synchronize(self) -> None:
+        """Wait for queued work."""
+
+    def itemsize(self, dtype: np.dtype) -> int:
+        """Bytes that `put` makes of each value."""
+        return dtype.itemsize
+
+    def resident_bytes(self) -> int:
+        """The largest cube that is kept between passes."""
+        return memory.budget()
+
+    def scratch_bytes(self) -> int:
+        """The largest intermediate result of work that can be split."""
+        return memory.budget() // 4
+
+    def require(self, needed: int, work: str) -> None:
+        """Refuse work that cannot stream and would not fit."""
+        memory.require(needed, work)
+
+
+class Reference(Backend):
+    """Plain NumPy in float64, with BLAS's own threads."""
+
+    name = "numpy"
+
+    def active(self) -> AbstractContextManager[Any]:
+        return nullcontext()
+
+    def put(self, array: Array) -> Matrix:
+        return array.astype(np.float64, copy=False)
+
+    def itemsize(self, dtype: np.dtype) -> int:
+        return 8

@@ -1,0 +1,35 @@
+"""Products of a block of pixels X with small matrices, always accumulated in float64."""
+
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from hsilab.backends.base import Backend, Matrix
+from hsilab.cube import Array
+
+
+class Operations(Protocol):
+    def sums(self, block: Matrix, origin: Array) -> tuple[Array, Array]:
+        """With D = X − origin: the column sums of D, and DᵀD."""
+
+    def project(self, block: Matrix, origin: Array, weights: Array, dtype: type) -> Matrix:
+        """(X − origin)·weights, rounded to no less than `dtype`."""
+
+    def squared_norms(self, block: Matrix, origin: Array, weights: Array) -> Matrix:
+        """The squared length of each row of `project`, in float64."""
+
+
+def on(backend: Backend) -> Operations:
+    operations: Operations = backend.family(__name__)
+    return operations
+
+
+def depths(weights: Array) -> Array:
+    """For each column, how many leading rows hold all its non-zeros: triangles cost half."""
+    return (len(weights) - (weights[::-1] != 0).argmax(axis=0)).astype(np.int32)
+
+
+if TYPE_CHECKING:
+    from hsilab.backends.linear import cpu, device, reference
+
+    _conforming: list[Operations] = [reference, cpu, device]

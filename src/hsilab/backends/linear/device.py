@@ -1,0 +1,49 @@
+"""Linear operations on CUDA and OpenCL devices."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hsilab.backends.linear import depths
+from hsilab.backends.runtime.device import DeviceArray, groups_for
+from hsilab.cube import Array
+
+_SOURCE = Path(__file__).with_name("kernels.c")
+
+
+def sums(block: DeviceArray, origin: Array) -> tuple[Array, Array]:
+    device, (count, bands) = block.device, block.shape
+    tiles = groups_for(bands + 1, 64)
+    pairs = tiles * (tiles + 1) // 2
+    shares = max(1, min(groups_for(count, 128), 6 * device.units // pairs))
+    partial = device.empty((shares * pairs, 64, 64), np.float64)
+    products = device.empty((bands + 1, bands + 1), np.float64)
+    constants = {"PIXEL": block.dtype, "BANDS": bands}
+    device.kernel(_SOURCE, "partial_products", **constants)(
+        shares * pairs, 256, block, device.put(origin), count, groups_for(count, shares), partial
+    )
+    device.kernel(_SOURCE, "total_products", **constants)(
+        groups_for((bands + 1) ** 2, 64), 64, partial, shares, products
+    )
+    found = device.get(products)
+    return found[bands, :bands], found[:bands, :bands]
+
+
+def project(block: DeviceArray, origin: Array, weights: Array, dtype: type) -> DeviceArray:
+    return _multiply(block, origin, weights, block.device.empty((len(block), weights.shape[1]), dtype))
+
+
+def squared_norms(block: DeviceArray, origin: Array, weights: Array) -> DeviceArray:
+    return _multiply(block, origin, weights, block.device.empty((len(block),), np.float64))
+
+
+def _multiply(block: DeviceArray, origin: Array, weights: Array, out: DeviceArray) -> DeviceArray:
+    device, (bands, columns) = block.device, weights.shape
+    reach = np.maximum.reduceat(depths(weights), np.arange(0, columns, 64))
+    launch = device.kernel(
+        _SOURCE, "project",
+        PIXEL=block.dtype, OUT=out.dtype, BANDS=bands, COLUMNS=columns, NORMS=len(out.shape) == 1,
+    )  # fmt: skip
+    inputs = map(device.put, (origin, weights, reach))
+    launch(groups_for(len(block), 64), 256, block, *inputs, len(block), out)
+    return out

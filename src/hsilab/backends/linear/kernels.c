@@ -1,0 +1,126 @@
+// Float64 products of a block of pixels X, stored as PIXEL, in tiles of 16 x 16 threads.
+// Constants: PIXEL, BANDS; for `project` also OUT, COLUMNS, NORMS.
+
+#define DEPTH 16
+
+// Neighbouring lanes share a row or a column, which halves the cost of their shared loads.
+#define TILE_X ((THREAD & 1) | (THREAD >> 1 & 6) | (THREAD >> 2 & 8))
+#define TILE_Y ((THREAD >> 1 & 1) | (THREAD >> 3 & 2) | (THREAD >> 4 & 12))
+// Where a thread's i-th value lies along a tile's side: they come in adjacent pairs.
+#define PLACE(t, i) (32 * ((i) / 2) + 2 * (t) + (i) % 2)
+
+// sum += leftᵀ·right over DEPTH rows, of `stride` pairs on the left and 32 on the right.
+FUNCTION void multiply_tiles(LOCAL const double2 *left, int stride, LOCAL const double2 *right,
+                             int pairs, double sum[4][4]) {
+  UNROLL for (int k = 0; k < DEPTH; k++) {
+    UNROLL for (int i = 0; i < 2; i++) {
+      double2 a = left[k * stride + 16 * i + TILE_Y];
+      UNROLL for (int j = 0; j < pairs; j++) {
+        double2 b = right[k * 32 + 16 * j + TILE_X];
+        sum[2 * i][2 * j] += a.x * b.x;
+        sum[2 * i][2 * j + 1] += a.x * b.y;
+        sum[2 * i + 1][2 * j] += a.y * b.x;
+        sum[2 * i + 1][2 * j + 1] += a.y * b.y;
+      }
+    }
+  }
+}
+
+#ifndef COLUMNS
+
+#define SIZE (BANDS + 1)  // a column of ones makes the sums part of the product
+#define TILES ((SIZE + 63) / 64)
+#define PAIRS (TILES * (TILES + 1) / 2)
+
+// Each group sums one 64 x 64 tile of the lower triangle over one share of the pixels.
+KERNEL(256) partial_products(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double *RESTRICT origin,
+                             int count, int share, GLOBAL double *RESTRICT partial) {
+  SHARED double2 sides[2][DEPTH * 32];
+  int tile[2] = {0, GROUP % PAIRS};
+  while (tile[1] > tile[0]) tile[1] -= ++tile[0];
+  const int first = GROUP / PAIRS * share, end = min(first + share, count);
+  double sum[4][4] = {{0}}, shift[2];
+  int band[2];
+  UNROLL for (int side = 0; side < 2; side++) {
+    band[side] = tile[side] * 64 + THREAD % 64;
+    shift[side] = band[side] < BANDS ? origin[band[side]] : band[side] == BANDS ? -1 : 0;
+  }
+  for (int pixel = first; pixel < end; pixel += DEPTH) {
+    UNROLL for (int side = 0; side < 2; side++) {
+      UNROLL for (int k = 0; k < DEPTH; k += 4) {
+        const int row = pixel + k + THREAD / 64;
+        const PIXEL value = row < end && band[side] < BANDS ? x[(i64)row * BANDS + band[side]] : 0;
+        ((LOCAL double *)sides[side])[k * 64 + THREAD] = row < end ? value - shift[side] : 0;
+      }
+    }
+    BARRIER();
+    multiply_tiles(sides[0], 32, sides[1], 2, sum);
+    BARRIER();
+  }
+  UNROLL for (int i = 0; i < 4; i++) {
+    UNROLL for (int j = 0; j < 4; j++)
+      partial[(i64)GROUP * 4096 + PLACE(TILE_Y, i) * 64 + PLACE(TILE_X, j)] = sum[i][j];
+  }
+}
+
+// Adds the shares in a fixed order, so that results repeat exactly.
+KERNEL(64) total_products(GLOBAL const double *RESTRICT partial, int shares,
+                          GLOBAL double *RESTRICT products) {
+  const int entry = GROUP * 64 + THREAD, row = entry / SIZE, col = entry % SIZE;
+  if (row >= SIZE || col > row) return;
+  const int at = (row / 64 * (row / 64 + 1) / 2 + col / 64) * 4096 + row % 64 * 64 + col % 64;
+  double total = 0;
+  for (int share = 0; share < shares; share++) total += partial[(i64)share * PAIRS * 4096 + at];
+  products[row * SIZE + col] = products[col * SIZE + row] = total;
+}
+
+#else
+
+#define WIDE (COLUMNS > 32 ? 2 : 1)
+
+// Each group takes 64 pixels through every column: `out` is the product, or its rows' squares.
+// The rows of `weights` from `depths[t]` on are zero in the t-th 64 columns.
+KERNEL(256) project(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double *RESTRICT origin,
+                    GLOBAL const double *RESTRICT weights, GLOBAL const int *RESTRICT depths,
+                    int count, GLOBAL OUT *RESTRICT out) {
+  SHARED double2 left[DEPTH * 33], right[DEPTH * 32];
+  const int first = GROUP * 64;
+  double norms[4] = {0};
+  for (int start = 0; start < COLUMNS; start += 64) {
+    double sum[4][4] = {{0}};
+    const int depth = depths[start / 64], column = start + THREAD % 64;
+    for (int base = 0; base < depth; base += DEPTH) {
+      UNROLL for (int step = 0; step < 4; step++) {
+        const int pixel = 16 * step + THREAD / 16, band = base + THREAD % 16;
+        const int row = base + 4 * step + THREAD / 64;
+        ((LOCAL double *)left)[THREAD % 16 * 66 + pixel] =
+            first + pixel < count && band < BANDS
+                ? x[(i64)(first + pixel) * BANDS + band] - origin[band] : 0;
+        ((LOCAL double *)right)[256 * step + THREAD] =
+            row < BANDS && column < COLUMNS ? weights[row * COLUMNS + column] : 0;
+      }
+      BARRIER();
+      multiply_tiles(left, 33, right, WIDE, sum);
+      BARRIER();
+    }
+    UNROLL for (int i = 0; i < 4; i++) {
+      UNROLL for (int j = 0; j < 2 * WIDE; j++) {
+        const int pixel = first + PLACE(TILE_Y, i), at = start + PLACE(TILE_X, j);
+        if (NORMS) norms[i] += sum[i][j] * sum[i][j];
+        else if (pixel < count && at < COLUMNS) out[(i64)pixel * COLUMNS + at] = sum[i][j];
+      }
+    }
+  }
+#if NORMS
+  UNROLL for (int i = 0; i < 4; i++)
+    ((LOCAL double *)left)[TILE_X * 66 + PLACE(TILE_Y, i)] = norms[i];
+  BARRIER();
+  if (THREAD < 64 && first + THREAD < count) {
+    double total = 0;
+    for (int t = 0; t < 16; t++) total += ((LOCAL double *)left)[t * 66 + THREAD];
+    out[first + THREAD] = total;
+  }
+#endif
+}
+
+#endif

@@ -1,0 +1,25 @@
+// What the kernels' common dialect means in CUDA.
+#ifdef REGISTERS  // a cap for each thread, so that more groups run at once
+#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads, 65536 / REGISTERS / (threads))
+#else
+#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+#endif
+#define FUNCTION __device__ __forceinline__
+#define GLOBAL
+#define LOCAL
+#define SHARED __shared__
+#define RESTRICT __restrict__
+#define THREAD ((int)threadIdx.x)
+#define GROUP ((int)blockIdx.x)
+#define GROUPS ((int)gridDim.x)
+#define BARRIER() __syncthreads()
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+#define UNROLL_4 _Pragma("unroll 4")
+#define NOT_A_NUMBER __int_as_float(0x7fc00000)
+#define FLOAT_INFINITY __int_as_float(0x7f800000)
+#define FLOAT4 make_float4
+#define FAST_RSQRT rsqrtf
+#define FAST_DIVIDE __fdividef
+typedef long long i64;
+typedef unsigned long long u64;

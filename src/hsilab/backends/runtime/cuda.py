@@ -1,0 +1,80 @@
+"""NVIDIA GPUs through CuPy, which also keeps the compiled kernels on disk."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import cupy
+import numpy as np
+from cupy.cuda import runtime
+
+from hsilab.backends.runtime.device import Device
+from hsilab.cube import Array
+
+
+def device_count() -> int:
+    return int(runtime.getDeviceCount())
+
+
+def open_device(index: int) -> Device:
+    return CudaDevice(index)
+
+
+class CudaDevice(Device):
+    name = "cupy"
+    is_gpu = True
+    prelude = Path(__file__).with_name("cuda.h")
+
+    def __init__(self, index: int) -> None:
+        super().__init__()
+        self._index = index
+        self._properties = runtime.getDeviceProperties(index)
+        self.units = self._properties["multiProcessorCount"]
+        self.memory_bytes = self._properties["totalGlobalMem"]
+        self.pci_address = cupy.cuda.Device(index).pci_bus_id
+        with cupy.cuda.Device(index):
+            self._stream = cupy.cuda.Stream(non_blocking=True)
+
+    @property
+    def description(self) -> str:
+        return str(self._properties["name"].decode())
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        with super().active(), cupy.cuda.Device(self._index), self._stream:
+            yield
+
+    def probe(self) -> None:
+        with self.active():
+            super().probe()
+
+    def synchronize(self) -> None:
+        self._stream.synchronize()
+
+    def _allocate(self, size: int) -> Any:
+        return cupy.cuda.alloc(size)
+
+    def _pinned(self, size: int) -> Array:
+        return np.frombuffer(cupy.cuda.alloc_pinned_memory(size), np.uint8, size)
+
+    def _write(self, buffer: Any, offset: int, source: Array) -> Callable[[], Any]:
+        return self._copy(buffer.ptr + offset, source.ctypes.data, len(source))
+
+    def _read(self, buffer: Any, offset: int, target: Array) -> Callable[[], Any]:
+        return self._copy(target.ctypes.data, buffer.ptr + offset, len(target))
+
+    def _copy(self, target: int, source: int, size: int) -> Callable[[], Any]:
+        with cupy.cuda.Device(self._index):  # the pool's threads have a current device of their own
+            runtime.memcpyAsync(target, source, size, runtime.memcpyDefault, self._stream.ptr)
+            done = cupy.cuda.Event(disable_timing=True)
+            done.record(self._stream)
+        wait: Callable[[], Any] = done.synchronize
+        return wait
+
+    def _compile(self, source: str, registers: int | None) -> Any:
+        return cupy.RawModule(code=source)
+
+    def _entry(self, program: Any, name: str) -> Callable[[int, int, list[Any]], None]:
+        function = program.get_function(name)
+        return lambda groups, threads, arguments: function((groups,), (threads,), tuple(arguments))

@@ -1,0 +1,192 @@
+"""What a device backend is, whichever runtime drives it."""
+
+import math
+import re
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from hsilab import memory
+from hsilab.backends.base import Backend
+from hsilab.cube import Array
+from hsilab.errors import BackendError
+from hsilab.threads import spread, thread_count
+
+_C_TYPES = {
+    "f4": "float", "f8": "double", "i1": "signed char", "u1": "unsigned char", "i2": "short",
+    "u2": "unsigned short", "i4": "int", "u4": "unsigned int", "i8": "i64", "u8": "u64",
+}  # fmt: skip
+_STAGE_BYTES = 4 * memory.MEGABYTE
+_STAGING_THREADS = 8
+
+Launch = Callable[..., None]
+"""`launch(groups, threads, *arguments)`. Python's numbers arrive as `int` and `float`."""
+
+
+@dataclass(frozen=True)
+class DeviceArray:
+    """A C-contiguous array in a device's memory."""
+
+    device: "Device"
+    buffer: Any
+    shape: tuple[int, ...]
+    dtype: np.dtype
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+
+class Device(Backend, ABC):
+    """Runs kernels, in the order of their launches, on one queue."""
+
+    prelude: Path
+    units: int
+    """Multiprocessors or cores."""
+    memory_bytes: int
+
+    def __init__(self) -> None:
+        self._programs: dict[tuple[Any, ...], Any] = {}
+        self._kernels: dict[tuple[Any, ...], Launch] = {}
+        self._lock = threading.RLock()
+
+    @abstractmethod
+    def _allocate(self, size: int) -> Any: ...
+
+    @abstractmethod
+    def _pinned(self, size: int) -> Array:
+        """Page-locked host bytes."""
+
+    @abstractmethod
+    def _write(self, buffer: Any, offset: int, source: Array) -> Callable[[], Any]:
+        """Queue a copy of bytes to the device; returns a function that waits for it."""
+
+    @abstractmethod
+    def _read(self, buffer: Any, offset: int, target: Array) -> Callable[[], Any]:
+        """Queue a copy of bytes from the device; returns a function that waits for it."""
+
+    @abstractmethod
+    def _compile(self, source: str, registers: int | None) -> Any: ...
+
+    @abstractmethod
+    def _entry(self, program: Any, name: str) -> Callable[[int, int, list[Any]], None]: ...
+
+    def kernel(self, source: Path, name: str, **constants: Any) -> Launch:
+        """A kernel of a source file, compiled with `constants` (numbers or dtypes) as macros."""
+        program_key = (source, *constants.items())
+        if (key := (name, *program_key)) not in self._kernels:
+            if program_key not in self._programs:
+                text = assemble(self.prelude, source, constants)
+                self._programs[program_key] = self._compile(text, constants.get("REGISTERS"))
+            entry = self._entry(self._programs[program_key], name)
+
+            def launch(groups: int, threads: int, *arguments: Any) -> None:
+                with self._lock:
+                    entry(groups, threads, [_argument(argument) for argument in arguments])
+
+            self._kernels[key] = launch
+        return self._kernels[key]
+
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray:
+        dtype = np.dtype(dtype)
+        return DeviceArray(self, self._allocate(max(1, math.prod(shape)) * dtype.itemsize), shape, dtype)
+
+    def put(self, array: Array) -> DeviceArray:
+        array = np.ascontiguousarray(array)
+        placed = self.empty(array.shape, array.dtype)
+        self._transfer(placed.buffer, array, upload=True)
+        return placed
+
+    def get(self, matrix: DeviceArray) -> Array:
+        array = np.empty(matrix.shape, matrix.dtype)
+        self._transfer(matrix.buffer, array, upload=False)
+        return array
+
+    def probe(self) -> None:
+        value = self.put(np.ones(1))
+        self.kernel(Path(__file__).with_name("probe.c"), "probe")(1, 1, value)
+        if self.get(value)[0] != 1 + 1e-12:
+            raise BackendError(f"{self.description} gave a wrong answer in float64")
+
+    def resident_bytes(self) -> int:
+        return self.memory_bytes // 4 if self.is_gpu else super().resident_bytes()
+
+    def scratch_bytes(self) -> int:
+        if self.is_gpu:
+            return min(self.memory_bytes // 8, 2 * memory.budget())
+        return super().scratch_bytes()
+
+    def require(self, needed: int, work: str) -> None:
+        memory.require(needed, work, self.memory_bytes if self.is_gpu else None)
+
+    @cached_property
+    def _stages(self) -> Array:
+        return self._pinned(_STAGING_THREADS * 2 * _STAGE_BYTES).reshape(-1, 2, _STAGE_BYTES)
+
+    def _transfer(self, buffer: Any, array: Array, upload: bool) -> None:
+        """Copy through pinned buffers, on several threads: a driver stages on only one."""
+        host = array.reshape(-1).view(np.uint8)
+        if not self.is_gpu or len(host) <= _STAGE_BYTES:
+            if len(host):
+                (self._write if upload else self._read)(buffer, 0, host)()
+            return
+        offsets = range(0, len(host), _STAGE_BYTES)
+        lanes = min(_STAGING_THREADS, thread_count(), len(offsets))
+
+        def run(lane: int) -> None:
+            in_flight: list[tuple[Callable[[], Any], Array, Array]] = []
+
+            def finish_oldest() -> None:
+                wait, stage, part = in_flight.pop(0)
+                wait()
+                if not upload:
+                    np.copyto(part, stage)
+
+            for turn, offset in enumerate(offsets[lane::lanes]):
+                if len(in_flight) == 2:
+                    finish_oldest()
+                part = host[offset : offset + _STAGE_BYTES]
+                stage = stages[lane, turn % 2, : len(part)]
+                if upload:
+                    np.copyto(stage, part)
+                wait = (self._write if upload else self._read)(buffer, offset, stage)
+                in_flight.append((wait, stage, part))
+            while in_flight:
+                finish_oldest()
+
+        with self._lock:
+            stages = self._stages
+            spread(run, range(lanes))
+
+
+def assemble(prelude: Path, source: Path, constants: dict[str, Any]) -> str:
+    """One translation unit: the constants, the runtime's prelude, then the kernels."""
+    macros = [
+        f"#define {name} {_C_TYPES[value.str[1:]] if isinstance(value, np.dtype) else value + 0}\n"
+        for name, value in constants.items()
+    ]
+    # Included here, not by the compilers, whose caches would not notice a changed header.
+    kernels = re.sub(
+        r'#include "(.+)"',
+        lambda match: (source.parent / match[1]).read_text("utf-8"),
+        source.read_text("utf-8"),
+    )
+    return "".join(macros) + prelude.read_text("utf-8") + kernels
+
+
+def groups_for(count: int, size: int) -> int:
+    return -(-count // size)
+
+
+def _argument(value: Any) -> Any:
+    if isinstance(value, DeviceArray):
+        return value.buffer
+    if isinstance(value, np.generic):
+        return value
+    return np.int32(value) if isinstance(value, int) else np.float32(value)

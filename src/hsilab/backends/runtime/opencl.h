@@ -1,0 +1,22 @@
+// What the kernels' common dialect means in OpenCL.
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define KERNEL(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
+#define FUNCTION static inline __attribute__((always_inline))
+#define GLOBAL __global
+#define LOCAL __local
+#define SHARED __local
+#define RESTRICT restrict
+#define THREAD ((int)get_local_id(0))
+#define GROUP ((int)get_group_id(0))
+#define GROUPS ((int)get_num_groups(0))
+#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+#define UNROLL_4 _Pragma("unroll 4")
+#define NOT_A_NUMBER NAN
+#define FLOAT_INFINITY INFINITY
+#define FLOAT4(x, y, z, w) ((float4)(x, y, z, w))
+#define FAST_RSQRT native_rsqrt
+#define FAST_DIVIDE native_divide
+typedef long i64;
+typedef ulong u64;

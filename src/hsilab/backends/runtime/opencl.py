@@ -1,0 +1,94 @@
+"""Any OpenCL device with float64, through PyOpenCL. Drivers keep compiled kernels on disk."""
+
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+import pyopencl.tools
+
+from hsilab.backends.runtime.device import Device
+from hsilab.cube import Array
+from hsilab.errors import BackendError
+
+
+def _devices() -> list[Any]:
+    """GPUs first, so that device 0 is a GPU wherever there is one."""
+    found = [device for platform in cl.get_platforms() for device in platform.get_devices()]
+    return sorted(found, key=lambda device: not device.type & cl.device_type.GPU)
+
+
+def device_count() -> int:
+    return len(_devices())
+
+
+def open_device(index: int) -> Device:
+    return OpenclDevice(_devices()[index])
+
+
+class OpenclDevice(Device):
+    name = "opencl"
+    prelude = Path(__file__).with_name("opencl.h")
+
+    def __init__(self, device: Any) -> None:
+        super().__init__()
+        self._device = device
+        if "cl_khr_fp64" not in device.extensions:
+            raise BackendError(f"{self.description} has no float64")
+        self.is_gpu = bool(device.type & cl.device_type.GPU)
+        self.units, self.memory_bytes = device.max_compute_units, device.global_mem_size
+        if "cl_nv_device_attribute_query" in device.extensions:
+            bus, slot = device.pci_bus_id_nv, device.pci_slot_id_nv
+            self.pci_address = f"{device.pci_domain_id_nv:04x}:{bus:02x}:{slot >> 3:02x}.{slot & 7}"
+        self._context = cl.Context([device])
+        self._queue = cl.CommandQueue(self._context)
+        self._pool = cl.tools.MemoryPool(cl.tools.ImmediateAllocator(self._queue))
+
+    @property
+    def description(self) -> str:
+        return str(self._device.name.strip()) if self.is_gpu else super().description
+
+    def synchronize(self) -> None:
+        self._queue.finish()
+
+    def _allocate(self, size: int) -> Any:
+        # A pool saves a GPU's slow allocations; on a CPU it would only hoard the host's memory.
+        if self.is_gpu:
+            return self._pool.allocate(size)
+        return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
+
+    def _pinned(self, size: int) -> Array:
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
+        access = cl.map_flags.READ | cl.map_flags.WRITE
+        buffer = cl.Buffer(self._context, flags, size)
+        mapped: Array = cl.enqueue_map_buffer(self._queue, buffer, access, 0, size, np.uint8)[0]
+        return mapped
+
+    def _write(self, buffer: Any, offset: int, source: Array) -> Callable[[], Any]:
+        return self._copy(buffer, source, dst_offset=offset)
+
+    def _read(self, buffer: Any, offset: int, target: Array) -> Callable[[], Any]:
+        return self._copy(target, buffer, src_offset=offset)
+
+    def _copy(self, target: Any, source: Any, **offset: int) -> Callable[[], Any]:
+        done = cl.enqueue_copy(self._queue, target, source, is_blocking=False, **offset)
+        self._queue.flush()
+        wait: Callable[[], Any] = done.wait
+        return wait
+
+    def _compile(self, source: str, registers: int | None) -> Any:
+        options = ["-w"]
+        if registers and "cl_nv_compiler_options" in self._device.extensions:
+            options.append(f"-cl-nv-maxrregcount={registers}")
+        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+            return cl.Program(self._context, source).build(options)
+
+    def _entry(self, program: Any, name: str) -> Callable[[int, int, list[Any]], None]:
+        function = cl.Kernel(program, name)
+
+        def launch(groups: int, threads: int, arguments: list[Any]) -> None:
+            function(self._queue, (groups * threads,), (threads,), *arguments)
+
+        return launch

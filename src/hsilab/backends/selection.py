@@ -1,0 +1,82 @@
+"""Opening a backend by name, and what `auto` chooses."""
+
+import importlib
+import math
+from functools import cache
+from numbers import Integral
+from typing import Any
+
+from hsilab.backends.base import NAMES, Backend, Reference
+from hsilab.errors import BackendError
+
+# The cube size, in values, from which a GPU beats `numba` once transfers are counted.
+GPU_PAYS_FROM = {
+    "rx": 500_000,
+    "local_rx": 10_000,
+}
+
+_RUNTIMES = {"cupy": "cuda", "opencl": "opencl"}
+INSTALL = {
+    "cupy": "Install NVIDIA's driver and hsilab's `cuda` extra (`cuda12` for drivers before 580).",
+    "opencl": "Install hsilab's `opencl` extra and an OpenCL driver: your GPU's, or PoCL from "
+    "Debian (pocl-opencl-icd) or conda-forge (pocl).",
+}
+
+
+@cache
+def open_backend(name: str, device: int, /) -> Backend:
+    """The backend, checked to work, or a `BackendError` that says what to install."""
+    if name not in NAMES:
+        raise BackendError(f"There is no backend {name!r}. Choose auto, {', '.join(NAMES)}.")
+    count = device_count(name)
+    if not isinstance(device, Integral) or not 0 <= device < count:
+        raise BackendError(
+            f"The {name} backend has no device {device!r}: it has {count}, numbered from 0. "
+            "`hsilab devices` lists them."
+        )
+    if name not in _RUNTIMES:
+        return Reference() if name == "numpy" else Backend()
+    try:
+        runtime = _runtime(name).open_device(device)
+        runtime.probe()
+    except Exception as error:  # drivers fail in ways of their own
+        raise _cannot_run(name, error) from error
+    backend: Backend = runtime
+    return backend
+
+
+def device_count(name: str) -> int:
+    if name not in _RUNTIMES:
+        return 1
+    try:
+        count: int = _runtime(name).device_count()
+    except Exception as error:
+        raise _cannot_run(name, error) from error
+    if count == 0:
+        raise _cannot_run(name, "no device was found")
+    return count
+
+
+def choose(name: str, device: int, algorithm: str, shape: tuple[int, ...]) -> Backend:
+    if name != "auto":
+        return open_backend(name, device)
+    pays = math.prod(shape) >= GPU_PAYS_FROM.get(algorithm, math.inf)
+    return open_backend("cupy", device) if pays and _gpu_works() else open_backend("numba", 0)
+
+
+@cache
+def _gpu_works() -> bool:
+    try:
+        open_backend("cupy", 0)
+    except BackendError:
+        return False
+    return True
+
+
+def _runtime(name: str) -> Any:
+    return importlib.import_module(f"hsilab.backends.runtime.{_RUNTIMES[name]}")
+
+
+def _cannot_run(name: str, cause: object) -> BackendError:
+    reason = " ".join(str(cause).split())[:300].rstrip(".")
+    return BackendError(f"The {name} backend cannot run here: {reason}. {INSTALL[name]}")

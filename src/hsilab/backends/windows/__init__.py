@@ -1,0 +1,82 @@
+"""Mahalanobis scores against a sliding window: a running scatter matrix, and its Cholesky factor."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from hsilab.backends.base import Backend, Matrix
+from hsilab.cube import Array
+
+RIDGE = 1e-11
+"""Times the scene's covariance, added to every window's so that it can be factorised."""
+TOLERANCE = 1e-3
+"""A window is singular for a pixel if the ridge changes its score by more than this share."""
+FLOAT32_SENSITIVITY = 500.0
+"""Rounding the scatter matrix S changes the score xᵀv, v = S⁻¹x, by a few ε·Σ peakᵢ·vᵢ², where
+peakᵢ is the most that Sᵢᵢ has held. Float32 gives up where that sum exceeds this many scores."""
+SEGMENT = 64
+"""Pixels after which the running sums start afresh, which bounds their rounding error."""
+
+
+@dataclass(frozen=True)
+class Window:
+    size: int
+    guard: int
+    center: bool
+
+    @property
+    def ridge(self) -> float:
+        """The ridge as a term of the whitened scatter matrix, which is not divided by the count."""
+        return RIDGE * self.size**2
+
+    def start(self, position: int, extent: int) -> int:
+        """Where the window around `position` begins, shifted to lie inside `extent`."""
+        return min(max(position - self.size // 2, 0), extent - self.size)
+
+
+@dataclass(frozen=True)
+class Slab:
+    """Some rows of an image, with the rows that their windows reach."""
+
+    white: Matrix
+    """(valid pixels, rank): whitened by the whole scene's moments."""
+    slots: Array
+    """(rows, cols) int32: each pixel's row in `white`, or -1."""
+    pending: Array
+    """(rows, cols): the pixels to score."""
+
+    def segments(self, length: int = SEGMENT) -> Array:
+        """(n, 3) int32 row, first and last column of stretches that cover the pending pixels."""
+        rows, cols = self.pending.shape
+        per_row = -(-cols // length)
+        length = -(-cols // per_row)
+        cells = np.zeros((rows, per_row * length), bool)
+        cells[:, :cols] = self.pending
+        cells = cells.reshape(-1, length)
+        used = np.flatnonzero(cells.any(axis=1))
+        row, left, cells = used // per_row, used % per_row * length, cells[used]
+        first, last = cells.argmax(axis=1), length - 1 - cells[:, ::-1].argmax(axis=1)
+        return np.stack([row, left + first, left + last], axis=1).astype(np.int32)
+
+
+class Operations(Protocol):
+    def precisions(self, backend: Backend, rank: int) -> tuple[type, ...]:
+        """The types of `Slab.white` to try, fastest first."""
+
+    def score(self, slab: Slab, window: Window, prior: int) -> Array:
+        """(rows, cols) with the pending pixels' scores, or NaN where singular or too delicate.
+
+        Each background gains `prior` imaginary pixels of zero mean and unit covariance.
+        """
+
+
+def on(backend: Backend) -> Operations:
+    operations: Operations = backend.family(__name__)
+    return operations
+
+
+if TYPE_CHECKING:
+    from hsilab.backends.windows import cpu, device, reference
+
+    _conforming: list[Operations] = [reference, cpu, device]

@@ -1,0 +1,22 @@
+"""The `hsilab` command."""
+
+import typer
+
+from hsilab.cli import devices, reproduce, run
+from hsilab.cli.failures import run_app
+
+app = typer.Typer(
+    help="Hyperspectral unmixing, anomaly detection, compression and segmentation.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
+    reproduce.reproduce
+)
+for command in (run.run, devices.devices):
+    app.command()(command)
+
+
+def main() -> None:
+    run_app(app)

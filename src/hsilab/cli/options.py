@@ -1,0 +1,34 @@
+"""Options that several commands share."""
+
+import os
+from typing import Annotated, Any
+
+import typer
+
+from hsilab.errors import InputError
+
+Backend = Annotated[str, typer.Option(help="auto, numpy, numba, cupy or opencl.")]
+Device = Annotated[int, typer.Option(help="The backend's device; see `hsilab devices`.")]
+Seed = Annotated[int, typer.Option(help="For algorithms with a random start.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing outputs.")]
+Params = Annotated[
+    list[str] | None,
+    typer.Option("--param", "-p", metavar="NAME=VALUE", help="A parameter of the algorithm."),
+]
+
+
+def assignments(texts: list[str] | None, as_list: bool = False) -> dict[str, Any]:
+    """`NAME=VALUE` words, with values as in YAML; or `NAME=A,B` words, as lists."""
+    from hsilab.experiments.settings import parse
+
+    found = {}
+    for text in texts or []:
+        name, equals, value = text.partition("=")
+        if not equals or not value:
+            raise InputError(f"Expected NAME=VALUE; got {text!r}.")
+        found[name.strip()] = parse(f"[{value}]" if as_list else value, repr(text))
+    return found
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

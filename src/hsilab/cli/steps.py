@@ -1,0 +1,44 @@
+"""The workflow's rules, other than jobs, as commands: `python -m hsilab.cli.steps`."""
+
+import json
+from pathlib import Path
+
+import typer
+
+from hsilab.cli.failures import run_app
+
+app = typer.Typer(add_completion=False)
+
+
+@app.command()
+def scene(specification: str, manifest: Path) -> None:
+    from hsilab.experiments.scenes import preparing
+
+    preparing.prepare(*json.loads(specification), manifest)
+
+
+@app.command()
+def score(plan: Path, output: Path) -> None:
+    from hsilab.experiments import scoring, table_files
+
+    table_files.write(scoring.score_study(**json.loads(plan.read_text("utf-8"))), output)
+
+
+@app.command()
+def collect(output: Path, tables: list[Path]) -> None:
+    import pandas as pd
+
+    from hsilab.experiments import table_files
+
+    table_files.write(pd.concat(map(table_files.read, tables)), output)
+
+
+@app.command()
+def report(notebook: Path, output: Path, inputs: str) -> None:
+    from hsilab.experiments.report import render
+
+    render.render(notebook, output, json.loads(inputs))
+
+
+if __name__ == "__main__":
+    run_app(app)

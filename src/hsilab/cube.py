@@ -1,0 +1,139 @@
+"""The Cube: pixels, and what their file says about them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hsilab.errors import InputError
+
+if TYPE_CHECKING:
+    from hsilab.survey import Survey
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Georeference:
+    """Where the pixels lie."""
+
+    transform: tuple[float, ...] | None = None
+    """Affine (a, b, c, d, e, f): x = a·col + b·row + c and y = d·col + e·row + f."""
+    crs: str | None = None
+    """Well-known text or an EPSG code, if the file names a coordinate system."""
+    control_points: tuple[tuple[float, float, float, float], ...] = ()
+    """(row, col, x, y), for a swath that lies on no grid."""
+    envi_fields: tuple[tuple[str, str], ...] = ()
+    """An ENVI header's own words for the same, which ENVI maps repeat unchanged."""
+
+
+class LazyArray:
+    """A (rows, cols, bands) array that is read, a run of rows at a time, when indexed."""
+
+    ndim = 3
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    def read_rows(self, start: int, stop: int) -> Array:
+        raise NotImplementedError
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, key: Any) -> Any:
+        first, *rest = key if isinstance(key, tuple) else (key,)
+        if isinstance(first, slice) and first.step in (None, 1):
+            start, stop, _ = first.indices(len(self))
+            return self.read_rows(start, max(start, stop))[(slice(None), *rest)]
+        if isinstance(first, int | np.integer):
+            row = range(len(self))[first]
+            return self.read_rows(row, row + 1)[(0, *rest)]
+        return np.asarray(self)[key]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self.read_rows(0, len(self)), dtype=dtype)
+
+
+class Cube:
+    """A hyperspectral image of shape (rows, cols, bands).
+
+    Parameters
+    ----------
+    data : any real array, kept as it is: a memory map stays on disk. Masked entries of a
+        masked array count as no-data.
+    wavelengths : (bands,) band centres in nanometres.
+    valid : (rows, cols) False where a pixel must be left out, whatever it holds.
+    good_bands : (bands,) False where a band must be left out, whatever it holds.
+    nodata : the value that marks a missing measurement.
+    """
+
+    def __init__(
+        self,
+        data: ArrayLike | LazyArray,
+        wavelengths: ArrayLike | None = None,
+        *,
+        valid: ArrayLike | None = None,
+        good_bands: ArrayLike | None = None,
+        nodata: float | None = None,
+        georeference: Georeference | None = None,
+    ) -> None:
+        if isinstance(data, np.ma.MaskedArray):
+            data = data.astype(np.result_type(data.dtype, np.float32)).filled(np.nan)
+        self.data: Any = data if isinstance(data, LazyArray | np.memmap) else np.asarray(data)
+        if self.data.ndim != 3 or 0 in self.data.shape:
+            raise InputError(
+                f"A cube has shape (rows, cols, bands), none of them 0; got {self.data.shape}."
+            )
+        if self.data.dtype.kind not in "fiu":
+            raise InputError(f"A cube holds real numbers; got {self.data.dtype}.")
+        rows, cols, bands = self.shape
+        self.wavelengths = _shaped("wavelengths", wavelengths, (bands,), float)
+        self.declared_valid = _shaped("valid", valid, (rows, cols), bool)
+        self.declared_bands = _shaped("good_bands", good_bands, (bands,), bool)
+        self.nodata = nodata
+        self.georeference = georeference
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        rows, cols, bands = self.data.shape
+        return rows, cols, bands
+
+    @property
+    def valid(self) -> Array:
+        """(rows, cols): the pixels that hold data. The first use reads the cube."""
+        return self._survey.valid
+
+    @property
+    def good_bands(self) -> Array:
+        """(bands,): the bands that are neither flagged, empty nor constant."""
+        return self._survey.good_bands
+
+    @cached_property
+    def _survey(self) -> "Survey":
+        from hsilab.survey import survey  # Numba is slow to import, and `info` needs none
+
+        return survey(self)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.data, dtype=dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        return f"Cube({'x'.join(map(str, self.shape))} {self.data.dtype.name})"
+
+
+CubeLike = Cube | ArrayLike
+
+
+def as_cube(cube: CubeLike) -> Cube:
+    return cube if isinstance(cube, Cube) else Cube(cube)
+
+
+def _shaped(name: str, value: ArrayLike | None, shape: tuple[int, ...], kind: type) -> Array | None:
+    if value is None:
+        return None
+    array: Array = np.asarray(value, dtype=kind)
+    if array.shape != shape:
+        raise InputError(f"This cube needs {name} of shape {shape}; got {array.shape}.")
+    return array

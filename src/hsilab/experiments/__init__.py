@@ -1,0 +1,1 @@
+"""Scenes, jobs, measurements and reports: everything that the workflow's rules call."""

@@ -1,0 +1,132 @@
+"""Energy from hardware counters: NVML for an NVIDIA board, RAPL for CPU packages."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hsilab.backends import Backend
+from hsilab.errors import HsilabError
+
+POWERCAP = Path("/sys/class/powercap")
+_POLL_SECONDS = 0.01
+_SETTLE_SECONDS = 0.25
+"""Power takes this long to follow the load, and a peak is the mean over at least this long."""
+
+
+class NoMeterError(HsilabError):
+    """No counter covers this backend's hardware."""
+
+
+@dataclass(frozen=True)
+class Meter:
+    covers: str
+    joules: Callable[[], float]
+    """A reading that never falls."""
+
+
+def meter_for(backend: Backend) -> Meter:
+    if not backend.is_gpu:
+        return rapl_meter(POWERCAP)
+    if backend.pci_address is None:
+        raise NoMeterError("only NVIDIA's GPUs have a counter that hsilab reads")
+    try:
+        import pynvml
+
+        pynvml.nvmlInit()
+        board = pynvml.nvmlDeviceGetHandleByPciBusId(backend.pci_address)
+        pynvml.nvmlDeviceGetTotalEnergyConsumption(board)
+    except Exception as error:  # a missing package, driver or counter
+        raise NoMeterError(f"NVML gives no energy counter: {error}") from error
+    return Meter("GPU board (NVML)", lambda: pynvml.nvmlDeviceGetTotalEnergyConsumption(board) / 1e3)
+
+
+def rapl_meter(root: Path) -> Meter:
+    zones = [
+        zone
+        for zone in sorted(root.glob("intel-rapl:*"))
+        if (zone / "name").read_text().startswith("package")
+    ]
+    if not zones:
+        raise NoMeterError("this machine exposes no RAPL counter")
+
+    def read(name: str) -> Any:
+        return np.array([int((zone / name).read_text()) for zone in zones])
+
+    try:
+        ranges, last, total = read("max_energy_range_uj") + 1, read("energy_uj"), 0
+    except PermissionError as error:
+        raise NoMeterError(f"RAPL is not readable: allow reading {error.filename}") from error
+
+    def joules() -> float:
+        nonlocal last, total
+        before, last = last, read("energy_uj")
+        total += int(((last - before) % ranges).sum())  # the counters wrap
+        return total / 1e6
+
+    return Meter("CPU packages (RAPL)", joules)
+
+
+@contextmanager
+def _recording(meter: Meter) -> Iterator[list[tuple[float, float]]]:
+    """(time, joules) at each step of the counter, which on some boards is 100 ms."""
+    steps: list[tuple[float, float]] = []
+    stop = threading.Event()
+
+    def poll() -> None:
+        last = meter.joules()
+        while not stop.wait(_POLL_SECONDS):
+            if (reading := meter.joules()) != last:
+                steps.append((time.perf_counter(), last := reading))
+
+    with ThreadPoolExecutor(1) as pool:
+        polling = pool.submit(poll)
+        try:
+            yield steps
+        finally:
+            stop.set()
+        polling.result()
+
+
+def _watts(steps: list[tuple[float, float]], start: float) -> tuple[float, float]:
+    """Mean and peak power once it has settled."""
+    settled = [step for step in steps if step[0] >= start + _SETTLE_SECONDS]
+    if len(settled) < 2:
+        raise NoMeterError("the counter did not advance")
+    times, joules = np.transpose(settled)
+    mean = (joules[-1] - joules[0]) / (times[-1] - times[0])
+    ends = np.searchsorted(times, times + _SETTLE_SECONDS)
+    starts = np.flatnonzero(ends < len(times))
+    spans = (joules[ends[starts]] - joules[starts]) / (times[ends[starts]] - times[starts])
+    return float(mean), float(spans.max(initial=mean))
+
+
+def idle_watts(meter: Meter, seconds: float) -> float:
+    with _recording(meter) as steps:
+        start = time.perf_counter()
+        time.sleep(_SETTLE_SECONDS + seconds)
+    return _watts(steps, start)[0]
+
+
+def measure(call: Callable[[], Any], meter: Meter, idle: float, seconds: float) -> dict[str, Any]:
+    """Repeat `call` for `seconds`; one call's energy is the mean power times its mean time."""
+    with _recording(meter) as steps:
+        start, calls = time.perf_counter(), 0
+        while (elapsed := time.perf_counter() - start) < _SETTLE_SECONDS + seconds:
+            call()
+            calls += 1
+    mean, peak = _watts(steps, start)
+    return {
+        "joules": mean * elapsed / calls,
+        "net_joules": (mean - idle) * elapsed / calls,
+        "mean_watts": mean,
+        "peak_watts": peak,
+        "idle_watts": idle,
+        "meter": meter.covers,
+    }

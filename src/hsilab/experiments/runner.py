@@ -1,0 +1,156 @@
+"""Running one job, and writing its record and its output arrays."""
+
+import dataclasses
+import json
+import os
+import platform
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hsilab.backends import Backend, choose, open_backend
+from hsilab.cube import Array
+from hsilab.errors import BackendError
+from hsilab.experiments import catalog, energy, fingerprint, stopwatch
+from hsilab.experiments.job import THREAD_VARIABLES, Job
+from hsilab.experiments.scenes import loading
+from hsilab.experiments.scenes.loading import Scene
+from hsilab.io import atomic
+
+RECORD_FORMAT = 1
+REGION_COUNTS = (2, 5, 10, 20, 50, 100, 200, 500)
+"""The levels at which a hierarchy is kept."""
+
+
+class _SkippedError(Exception):
+    """The job cannot be done here, which is an outcome and not a failure."""
+
+
+def run(job: Job, record_path: Path, budget: float, skip_missing: bool) -> dict[str, Any]:
+    """`budget` is the seconds spent on warm repeats; twice as long is spent on energy."""
+    description = loading.describe(Path(job.scene))
+    record: dict[str, Any] = {
+        "format": RECORD_FORMAT,
+        "job": dataclasses.asdict(job),
+        "scene": {key: description[key] for key in ("name", "kind", "checksum")},
+        "versions": fingerprint.versions() | {"python": platform.python_version()},
+        "environment": {key: value for key, value in os.environ.items() if key in THREAD_VARIABLES},
+    }
+    outputs: dict[str, Array] = {}
+    try:
+        if description["kind"] == "standin" and not job.timed:
+            raise _SkippedError("a stand-in gives time and energy only")
+        record["measured"], outputs = _execute(job, description, budget, skip_missing)
+        record |= {"status": "ok", "code": code_hash(job)}
+    except _SkippedError as reason:
+        record |= {"status": "skipped", "reason": str(reason)}
+    with atomic.staged(record_path.with_suffix(".npz")) as path:
+        np.savez(path, allow_pickle=False, **outputs)
+    atomic.write_text(record_path, json.dumps(record, indent=1))
+    return record
+
+
+def code_hash(job: Job) -> str:
+    names = catalog.functions_used(job.algorithm, job.algorithm_params)
+    return fingerprint.code_hash(tuple(map(catalog.resolve, names)), job.backend)
+
+
+def _execute(
+    job: Job, description: dict[str, Any], budget: float, skip_missing: bool
+) -> tuple[dict[str, Any], dict[str, Array]]:
+    try:
+        if job.backend != "auto":
+            open_backend(job.backend, job.device)
+    except BackendError as error:
+        raise _SkippedError(error) if skip_missing else error from None
+    catalog.check_parameters(job.algorithm, job.algorithm_params)
+    scene = loading.from_description(description, job.scene_params)
+    backend = choose(job.backend, job.device, job.algorithm, scene.cube.shape)
+    measured: dict[str, Any] = {"backend": backend.name, "shape": "x".join(map(str, scene.cube.shape))}
+    meter = _start_metering(backend, budget, measured) if job.timed else None
+    params = _resolved(job, scene)
+    call: Callable[[], Any] = partial(_placed(job.algorithm, job), _input(job, scene), **params)
+    first, result = stopwatch.timed(call)
+    keep = None
+    if isinstance(result, catalog.Deferred):
+        call, keep = result.run, result.keep
+        first, result = stopwatch.timed(call)
+    if job.timed:
+        measured |= {"first_seconds": first} | stopwatch.measure(call, backend.synchronize, budget)
+        measured["hardware"] = backend.description
+    if job.peer:
+        from hsilab.experiments import peers
+
+        measured |= peers.compare(job.algorithm, scene.cube, params, result, budget)
+    if meter:
+        measured |= energy.measure(call, meter, measured["idle_watts"], max(1, 2 * budget))
+    if scene.kind == "standin":
+        return measured, {}
+    kept = _arrays(keep(result) if keep else result, scene)
+    if isinstance(params.get("spectra"), np.ndarray):
+        kept.setdefault("spectra", params["spectra"])
+    return measured, kept
+
+
+def _start_metering(backend: Backend, budget: float, measured: dict[str, Any]) -> energy.Meter | None:
+    """Idle power is read first, while the device is still cool."""
+    try:
+        meter = energy.meter_for(backend)
+        measured["idle_watts"] = energy.idle_watts(meter, max(0.4, budget / 2))
+    except energy.NoMeterError as error:
+        measured["energy_reason"] = str(error)
+        return None
+    return meter
+
+
+def _input(job: Job, scene: Scene) -> Any:
+    """A Cube for hsilab's algorithms; for others, an array with NaN where there is no data."""
+    cube = scene.cube
+    if not catalog.REFERENCE.fullmatch(job.algorithm):
+        return cube
+    usable = cube.valid[:, :, None] & cube.good_bands
+    return np.asarray(cube) if usable.all() else np.where(usable, cube.data, np.nan)
+
+
+def _placed(name: str, job: Job) -> Callable[..., Any]:
+    axes = {key: getattr(job, key) for key in catalog.PLACEMENT if key in catalog.arguments(name)}
+    return partial(catalog.resolve(name), **axes)
+
+
+def _resolved(job: Job, scene: Scene) -> dict[str, Any]:
+    """The parameters, with `truth`, extractors' names and `module:function` replaced."""
+    params, known = job.algorithm_params, scene.truth.spectra
+    if "truth" in (params.get("n"), params.get("spectra")) and known is None:
+        raise _SkippedError("this scene has no true spectra: give `n` as a number")
+    if known is not None and params.get("n") == "truth":
+        params["n"] = len(known)
+    if params.get("spectra") == "truth":
+        params["spectra"] = known
+    elif isinstance(params.get("spectra"), str):
+        found = _placed(params["spectra"], job)(scene.cube, params.get("n"))
+        params["spectra"] = np.asarray(getattr(found, "spectra", found))
+    if "spectra" in params and "n" not in catalog.arguments(job.algorithm):
+        params.pop("n", None)
+    return {
+        key: catalog.resolve(value) if isinstance(value, str) and catalog.REFERENCE.fullmatch(value) else value
+        for key, value in params.items()
+    }
+
+
+def _arrays(result: Any, scene: Scene) -> dict[str, Array]:
+    """A result as named arrays; a lone array is named by its shape."""
+    if callable(getattr(result, "labels", None)):
+        counts = [n for n in REGION_COUNTS if result.islands <= n <= result.leaves]
+        return {"labels": np.array([result.labels(n) for n in counts], np.uint16)}
+    fields = result if isinstance(result, dict) else getattr(result, "__dict__", None)
+    if fields and not isinstance(result, np.ndarray):
+        return {key: np.asarray(value) for key, value in fields.items() if value is not None}
+    array, shape = np.asarray(result), scene.cube.shape
+    if array.ndim == 0:
+        return {"count": array}
+    if array.shape == shape[:2]:
+        return {"scores": array} if array.dtype.kind == "f" else {"labels": array[None]}
+    return {"cube" if array.shape == shape else "abundances" if array.ndim == 3 else "spectra": array}

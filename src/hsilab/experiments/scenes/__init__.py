@@ -1,0 +1,1 @@
+"""Where scenes come from: the registry, downloads, users' files and generators."""

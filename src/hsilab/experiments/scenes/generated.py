@@ -1,0 +1,92 @@
+"""Seeded synthetic scenes: mixtures with known truth, and stand-ins for scenes we lack."""
+
+import numpy as np
+from scipy import ndimage
+
+from hsilab.algorithms import checks
+from hsilab.cube import Array
+from hsilab.experiments.scenes.truth import Truth
+
+
+def smooth_spectra(n: int, bands: int, rng: np.random.Generator) -> Array:
+    """Reflectance-like spectra: a slow continuum with a few absorption features."""
+    axis = np.linspace(0, 1, bands)
+    waves = np.cos(np.pi * np.arange(6)[:, None] * axis) / np.arange(1, 7)[:, None]
+    continuum = 0.1 + 0.7 / (1 + np.exp(-1.5 * rng.normal(size=(n, 6)) @ waves))
+    centre, width, depth = rng.uniform([0, 0.008, 0], [1, 0.06, 0.45], (n, 8, 3)).T[..., None]
+    return continuum * (1 - depth * np.exp(-0.5 * ((axis - centre) / width) ** 2)).prod(axis=0)
+
+
+def _fields(rows: int, cols: int, n: int, rng: np.random.Generator) -> Array:
+    """Unit-variance random fields with structure at the scales of fields, roofs and pixels."""
+    total = 0.25 * rng.standard_normal((rows, cols, n), np.float32)
+    for sigma, weight in ((8, 1.0), (2, 0.6)):
+        field = ndimage.gaussian_filter(rng.standard_normal(total.shape, np.float32), (sigma, sigma, 0))
+        total += weight * field / field.std()
+    return total / total.std()
+
+
+def _abundances(rows: int, cols: int, n: int, rng: np.random.Generator) -> Array:
+    weights = np.exp(2.5 * _fields(rows, cols, n, rng))
+    return weights / weights.sum(axis=2, keepdims=True)
+
+
+def add_noise(cube: Array, snr: float, seed: int = 0) -> Array:
+    """A float32 copy with white Gaussian noise, `snr` decibels below the mean signal power."""
+    power = np.nanmean(np.square(cube, dtype=np.float64))
+    noise = np.random.default_rng([seed, 1]).standard_normal(cube.shape, np.float32)
+    return (cube + np.float32(np.sqrt(power / 10 ** (snr / 10))) * noise).astype(np.float32)
+
+
+def mixtures(
+    rows: int = 100,
+    cols: int = 100,
+    bands: int = 188,
+    n: int = 5,
+    purity: float = 1.0,
+    targets: int = 0,
+    seed: int = 0,
+) -> tuple[Array, Truth]:
+    """A noise-free linear mixture of `n` spectra.
+
+    Each material has one planted pixel that holds `purity` of it, and no other pixel holds as
+    much. `targets` more pixels are 30% covered by a foreign material each.
+    """
+    n = checks.whole("n", n, 2, rows * cols)
+    targets = checks.whole("targets", targets, 0, rows * cols - n)
+    purity = checks.real("purity", purity, 1 / n, 1)
+    rng = np.random.default_rng(seed)
+    spectra = smooth_spectra(n + targets, bands, rng)
+    shares = 0.9 * _abundances(rows, cols, n, rng).reshape(-1, n) + 0.1 / n
+    planted = rng.choice(rows * cols, n + targets, replace=False)
+    shares[planted[:n]] = np.eye(n)
+    shares = 1 / n + (shares - 1 / n) * (purity - 1 / n) / (1 - 1 / n)
+    cube = shares @ spectra[:n]
+    cube[planted[n:]] = 0.7 * cube[planted[n:]] + 0.3 * spectra[n:]
+    anomalies = np.isin(np.arange(rows * cols), planted[n:]).reshape(rows, cols)
+    shares = shares.reshape(rows, cols, n)
+    return cube.reshape(rows, cols, bands), Truth(
+        anomalies=anomalies if targets else None,
+        classes=shares.argmax(axis=2) + 1,
+        spectra=spectra[:n],
+        abundances=shares,
+        names=np.array([f"material {index + 1}" for index in range(n)]),
+    )
+
+
+def standin(shape: tuple[int, int, int], dtype: str, seed: int = 0) -> Array:
+    """A scene that costs as much to process as a real one of this shape and type.
+
+    It has 30 materials in patches, shading, a few bright spots, and noise that varies by band.
+    """
+    (rows, cols, bands), rng = shape, np.random.default_rng(seed)
+    shares = _abundances(rows, cols, 30, rng) * np.exp(0.15 * _fields(rows, cols, 1, rng))
+    spectra = smooth_spectra(30, bands, rng).astype(np.float32)
+    noise = (0.0003 + 0.004 * smooth_spectra(1, bands, rng)[0] ** 2).astype(np.float32)
+    spots = 1 + rows * cols // 20_000
+    shares[rng.integers(rows, size=spots), rng.integers(cols, size=spots)] *= 3
+    cube = np.empty(shape, dtype)
+    for row in range(rows):
+        values = shares[row] @ spectra + noise * rng.standard_normal((cols, bands), np.float32)
+        cube[row] = values if cube.dtype.kind == "f" else np.rint(8000 * values).clip(0, 32767)
+    return cube

@@ -1,0 +1,55 @@
+"""Making a scene ready for jobs: fetched and checked, or replaced by a stand-in."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from hsilab.experiments.layout import DOWNLOADS, digest
+from hsilab.experiments.scenes import loading, registry
+from hsilab.experiments.scenes.download import UnavailableError, checksum, fetch
+from hsilab.experiments.scenes.generated import standin
+from hsilab.experiments.settings import Settings
+from hsilab.io import atomic
+
+
+def prepare(name: str, scene: Settings, manifest: Path) -> None:
+    """Write the manifest from which `loading.load` opens the scene."""
+    reason = _fetch_all(scene)
+    if "path" not in scene and "generator" not in scene:
+        reason = f"it has no public source. If you hold it, set scenes.{name}.path in your config."
+    facts = {"name": name, "kind": "generated" if "generator" in scene else "real", "reason": ""}
+    if reason:
+        with atomic.staged(cube := manifest.with_suffix(".npy")) as path:
+            np.save(path, standin(tuple(scene["shape"]), scene["dtype"]))
+        facts = {"name": f"{name}-standin", "kind": "standin", "reason": reason}
+        scene = {"path": str(cube)}
+    sums = [source["checksum"] for source in scene.get("downloads", {}).values()]
+    sums += map(checksum, registry.own_files(scene))
+    description = facts | {"checksum": " ".join(sums) or f"recipe:{digest(scene)}", "scene": scene}
+    loading.from_description(description, {})  # fail here, once, rather than in every job
+    atomic.write_text(manifest, json.dumps(description, indent=1))
+
+
+def forget_needless_standins(manifests: dict[Path, Settings]) -> None:
+    """Try the failed downloads again, and drop the stand-ins of those that now succeed."""
+
+    def retry(manifest: Path) -> None:
+        scene = manifests[manifest]
+        stands_in = manifest.exists() and loading.describe(manifest)["kind"] == "standin"
+        if stands_in and scene.get("downloads") and not _fetch_all(scene):
+            manifest.unlink()
+
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(retry, manifests))
+
+
+def _fetch_all(scene: Settings) -> str:
+    """Why some file cannot be had, or nothing."""
+    try:
+        for file, source in scene.get("downloads", {}).items():
+            fetch(file, source, DOWNLOADS)
+    except UnavailableError as error:
+        return str(error)
+    return ""

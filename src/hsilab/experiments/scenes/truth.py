@@ -1,0 +1,21 @@
+"""What is known about a scene."""
+
+from dataclasses import dataclass
+
+from hsilab.cube import Array
+
+
+@dataclass(frozen=True)
+class Truth:
+    anomalies: Array | None = None
+    """(rows, cols) bool."""
+    classes: Array | None = None
+    """(rows, cols) integers, 0 where unlabelled."""
+    spectra: Array | None = None
+    """(n, bands)."""
+    abundances: Array | None = None
+    """(rows, cols, n)."""
+    names: Array | None = None
+    """(n,) the spectra's."""
+    clean: Array | None = None
+    """The cube before noise was added."""

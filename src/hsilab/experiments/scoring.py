@@ -1,0 +1,144 @@
+"""Turning jobs' records and outputs into rows of metrics."""
+
+import json
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hsilab import metrics
+from hsilab.cube import Array
+from hsilab.experiments import catalog
+from hsilab.experiments.job import Job
+from hsilab.experiments.scenes import loading
+from hsilab.experiments.scenes.loading import Scene
+
+FALSE_ALARM_RATES = (0.001, 0.01, 0.05)
+Outputs = Mapping[str, Array]
+
+
+def outputs_of(record: Path) -> dict[str, Array]:
+    with np.load(record.with_suffix(".npz")) as arrays:
+        return dict(arrays)
+
+
+@lru_cache(maxsize=4)
+def scene_of(manifest: str, params: str) -> Scene:
+    return loading.load(Path(manifest), json.loads(params))
+
+
+def score_study(rows: list[dict[str, Any]], own_metrics: list[str]) -> pd.DataFrame:
+    """One row for each of `Plan.description`."""
+    jobs = [Job(**row["job"]) for row in rows]
+    references = {_question(job): job for job in jobs if job.backend == "numpy"}
+    scorers = {name: catalog.resolve(name) for name in own_metrics}
+    table = []
+    for row, job in zip(rows, jobs, strict=True):
+        record = json.loads(job.record.read_text("utf-8"))
+        entry = _facts(row, job, record)
+        if outputs := outputs_of(job.record):
+            scene = scene_of(job.scene, json.dumps(job.scene_params))
+            entry |= score(outputs, scene) | _own(scorers, outputs, scene)
+            if (reference := references.get(_question(job))) and job.backend != "numpy":
+                entry |= _deviation(outputs, outputs_of(reference.record))
+        table.append(entry)
+    return pd.DataFrame(table)
+
+
+def score(outputs: Outputs, scene: Scene) -> dict[str, float]:
+    """Every metric that these outputs and this scene's truth allow."""
+    truth, found = scene.truth, {}
+    found |= {key: float(value) for key, value in outputs.items() if value.ndim == 0 and value.dtype.kind in "fiu"}
+    scores = outputs.get("scores")
+    if scores is not None and scores.ndim == 2 and truth.anomalies is not None:
+        found["auc"] = metrics.auc(scores, truth.anomalies)
+        for rate in FALSE_ALARM_RATES:
+            found[f"detected@{rate}"] = metrics.detection_rate(scores, truth.anomalies, rate)
+    if "spectra" in outputs:
+        found |= _unmixing(outputs, scene)
+    if (rebuilt := _rebuilt(outputs)) is not None:
+        cube = np.asarray(scene.cube)
+        found["reconstruction_error"] = metrics.reconstruction_error(cube, rebuilt)
+        found["psnr"] = metrics.psnr(rebuilt, cube if truth.clean is None else truth.clean)
+    for labels in outputs.get("labels", []):
+        regions = np.count_nonzero(np.unique(labels))
+        found[f"squared_error@{regions}"] = _squared_error(labels, scene)
+        if truth.classes is not None:
+            found[f"accuracy@{regions}"] = metrics.majority_accuracy(labels, truth.classes)
+            found[f"ari@{regions}"] = metrics.adjusted_rand(labels, truth.classes)
+    return found
+
+
+def _question(job: Job) -> str:
+    return json.dumps([job.scene, job.algorithm, job.params, job.seed], sort_keys=True)
+
+
+def _facts(row: dict[str, Any], job: Job, record: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "study": row["study"],
+        "experiment": row["experiment"],
+        "scene": record["scene"]["name"],
+        "scene_kind": record["scene"]["kind"],
+        "label": row["label"],
+        "algorithm": job.algorithm,
+        "backend": job.backend,
+        "device": job.device,
+        "threads": record["job"]["threads"],
+        "seed": job.seed,
+        "status": record["status"],
+        "reason": record.get("reason"),
+        "swept": " ".join(row["swept"]),
+        **{f"param.{key}": json.dumps(value).strip('"') for key, value in job.params.items()},
+        **record.get("measured", {}),
+        "job": job.name,
+        "code": record.get("code"),
+    }
+
+
+def _unmixing(outputs: Outputs, scene: Scene) -> dict[str, float]:
+    spectra, truth = outputs["spectra"], scene.truth
+    found: dict[str, float] = {"endmembers": len(spectra)}
+    if truth.spectra is None or "basis" in outputs:
+        return found
+    found["sad"] = metrics.sad(spectra, truth.spectra)
+    ours, theirs = metrics.match(spectra, truth.spectra)
+    if "abundances" in outputs and truth.abundances is not None and len(theirs) == len(truth.spectra):
+        converted = metrics.peak_abundances(outputs["abundances"], spectra)
+        expected = truth.abundances
+        if scene.kind == "generated":  # its truth is in the cube's units
+            expected = metrics.peak_abundances(expected, truth.spectra)
+        found["rmse"] = metrics.rmse(outputs["abundances"][..., ours], truth.abundances)
+        found["rmse_peak"] = metrics.rmse(converted[..., ours], expected)
+    return found
+
+
+def _rebuilt(outputs: Outputs) -> Array | None:
+    if "abundances" in outputs and "spectra" in outputs:
+        weights = outputs["abundances"] * outputs.get("scale", np.ones(()))[..., None]
+        return weights @ outputs["spectra"]
+    return outputs.get("cube")
+
+
+def _squared_error(labels: Array, scene: Scene) -> float:
+    """Of the regions' means as an image, as a share of the error of one mean for all."""
+    pixels = pd.DataFrame(np.asarray(scene.cube)[labels > 0][:, scene.cube.good_bands], dtype=float)
+    regions = pixels.groupby(labels[labels > 0])
+    within = regions.var(ddof=0).sum(axis=1) @ regions.size()
+    return float(within / (pixels.var(ddof=0).sum() * len(pixels)))
+
+
+def _deviation(outputs: Outputs, reference: Outputs) -> dict[str, float]:
+    """The worst pixel's relative distance from the float64 backend."""
+    if "scores" not in reference or reference["scores"].ndim != 2:
+        return {}
+    expected = reference["scores"].astype(float)
+    relative = np.abs(outputs["scores"] - expected) / np.maximum(np.abs(expected), 1e-30)
+    return {"deviation": float(np.nanmax(relative))}
+
+
+def _own(scorers: dict[str, Callable[..., Any]], outputs: Outputs, scene: Scene) -> dict[str, float]:
+    values = {name.partition(":")[2]: scorer(outputs, scene) for name, scorer in scorers.items()}
+    return {f"own.{name}": float(value) for name, value in values.items() if value is not None}

@@ -1,0 +1,63 @@
+"""Timing a call from host array to host result: first, warm, and stage by stage."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any
+
+from hsilab import stages
+
+_SLOW_SECONDS = 0.2
+"""Beyond this, listening to a call's stages does not disturb its time."""
+
+
+def timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    start = perf_counter()
+    result = call()
+    return perf_counter() - start, result
+
+
+class _StageClock(stages.Listener):
+    """Seconds in each stage, less those in the stages within it."""
+
+    def __init__(self, synchronize: Callable[[], None]) -> None:
+        self.seconds: dict[str, float] = defaultdict(float)
+        self._synchronize, self._since = synchronize, perf_counter()
+        self._open: list[str] = []
+
+    def _charge(self) -> None:
+        self._synchronize()
+        since, self._since = self._since, perf_counter()
+        if self._open:
+            self.seconds[self._open[-1]] += self._since - since
+
+    def begin(self, name: str) -> None:
+        self._charge()
+        self._open.append(name)
+
+    def end(self, name: str) -> None:
+        self._charge()
+        self._open.pop()
+
+
+def repeat(call: Callable[[], Any], budget: float, samples: list[float] | None = None) -> list[float]:
+    """Times of warm calls, until they fill `budget` seconds; at least one."""
+    samples = list(samples or [])
+    while not samples or (sum(samples) < budget and len(samples) < 1000):
+        samples.append(timed(call)[0])
+    return samples
+
+
+def measure(call: Callable[[], Any], synchronize: Callable[[], None], budget: float) -> dict[str, Any]:
+    """The median and range of warm calls, and one call's stages. `call` has run before."""
+    clock = _StageClock(synchronize)
+    with stages.listening(clock):
+        listened, _ = timed(call)
+    samples = repeat(call, budget, [listened] if listened > _SLOW_SECONDS else [])
+    return {
+        "seconds": statistics.median(samples),
+        "seconds_min": min(samples),
+        "seconds_max": max(samples),
+        "repeats": len(samples),
+    } | {f"stage.{name}": seconds for name, seconds in clock.seconds.items()}

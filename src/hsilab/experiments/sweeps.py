@@ -1,0 +1,36 @@
+"""Completing a sweep that was given on the command line."""
+
+from hsilab.errors import InputError
+from hsilab.experiments import catalog, settings
+from hsilab.experiments.job import SCENE_PREFIX
+from hsilab.experiments.plan import chosen_studies
+from hsilab.experiments.settings import Settings, listed
+
+
+def from_command_line(
+    config: Settings, varied: Settings, algorithms: list[str] | None, scenes: list[str] | None
+) -> Settings:
+    """What is left out comes from the first study whose `accuracy` experiment can vary `varied`."""
+    if algorithms and scenes:
+        return {"algorithms": algorithms, "scenes": scenes, "sweep": varied}
+    needed = {name for name in varied if not name.startswith(SCENE_PREFIX)}
+    known: set[str] = set()
+    for study in chosen_studies(config.get("studies") or "all"):
+        experiment = settings.built_in(f"studies/{study}")["experiments"].get("accuracy", {})
+        fitting = {}
+        for entry in listed(experiment.get("algorithms", [])):
+            entry = {"name": entry} if isinstance(entry, str) else entry
+            known.update(names := catalog.parameter_names(entry["name"]))
+            if entry["name"] in algorithms if algorithms else needed <= set(names):
+                # The study's forms of an algorithm give way to its defaults, but for what it needs.
+                params = experiment.get("params", {}) | entry.get("params", {})
+                kept = {key: params[key] for key in ("n", "spectra") if key in params}
+                fitting[entry["name"]] = {"name": entry["name"], "params": kept}
+        if fitting:
+            entries = [fitting.get(name, name) for name in algorithms or fitting]
+            return {"algorithms": entries, "scenes": scenes or experiment["scenes"], "sweep": varied}
+    for name in algorithms or []:
+        catalog.resolve(name)
+    for name in () if algorithms else needed - known:
+        raise settings.unknown("parameter", name, known, "the studies' algorithms")
+    raise InputError("No study says what to run this sweep on. Give --algorithm and --scene.")

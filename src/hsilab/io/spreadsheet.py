@@ -1,0 +1,13 @@
+"""Text that stays text when a CSV file is opened in a spreadsheet."""
+
+import re
+
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def protect(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unprotect(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

@@ -1,0 +1,168 @@
+"""Which pixels hold data and which bands are alive."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hsilab import memory
+from hsilab.cube import Array, Cube
+from hsilab.threads import inlined, kernel, pieces, spread
+
+
+@dataclass(frozen=True)
+class Survey:
+    valid: Array
+    good_bands: Array
+
+
+def survey(cube: Cube) -> Survey:
+    """Drop dead bands, then mask the pixels that lack data in the rest, until neither changes."""
+    rows, cols, bands = cube.shape
+    allowed = np.ones((rows, cols), bool) if cube.declared_valid is None else cube.declared_valid
+    good = np.ones(bands, bool) if cube.declared_bands is None else cube.declared_bands
+    good = _live_bands(cube, allowed, good)
+    while True:
+        valid = _valid_pixels(cube, allowed, good)
+        live = good if valid.all() or not valid.any() else _live_bands(cube, valid, good)
+        if (live == good).all():
+            return Survey(valid, good)
+        good = live
+
+
+def native_type(dtype: np.dtype) -> np.dtype:
+    """The type in which kernels read values stored as `dtype`."""
+    if dtype.kind == "f" and dtype.itemsize not in (4, 8):
+        return np.dtype(np.float32 if dtype.itemsize < 4 else np.float64)
+    return dtype.newbyteorder("=")
+
+
+def native_rows(cube: Cube, rows: slice) -> Array:
+    """A run of rows that kernels can read, in any layout: a view, where the type allows."""
+    block = np.asarray(cube.data[rows]).astype(native_type(cube.data.dtype), copy=False).view()
+    block.flags.writeable = False  # so that memory maps and arrays share their compiled kernels
+    return block
+
+
+def is_band_last(block: Array) -> bool:
+    """Whether a pixel's bands lie closer together than its neighbours do."""
+    return block.shape[1] == 1 or abs(block.strides[2]) <= abs(block.strides[1])
+
+
+def _runs(cube: Cube) -> list[slice]:
+    rows, cols, bands = cube.shape
+    return memory.row_runs(rows, cols * bands * cube.data.dtype.itemsize, memory.budget() // 2)
+
+
+def _marker(cube: Cube) -> float:
+    """The declared no-data value as stored, or NaN, which equals nothing."""
+    # A lone 0 is also a measurement in a dark band, so 0 marks only pixels that it fills.
+    if not cube.nodata:
+        return np.nan
+    with np.errstate(over="ignore"):
+        return float(cube.data.dtype.type(cube.nodata) if cube.data.dtype.kind == "f" else cube.nodata)
+
+
+def _live_bands(cube: Cube, pixels: Array, candidates: Array) -> Array:
+    """The candidates that vary over `pixels`; in a flat image, those that hold anything."""
+    first = np.full(len(candidates), np.nan)
+    varies = np.zeros_like(candidates)
+    bands = np.flatnonzero(candidates)
+    for rows in [slice(0, 1), *_runs(cube)]:  # the first row usually settles it
+        _find_variation(native_rows(cube, rows), pixels[rows], bands, _marker(cube), first, varies)
+        if varies[bands].all():
+            break
+    holds_data = ~np.isnan(first)
+    return varies if varies.any() else holds_data if holds_data.any() else candidates
+
+
+def _valid_pixels(cube: Cube, allowed: Array, good: Array) -> Array:
+    valid = allowed & good.any()
+    bands, marker = np.flatnonzero(good), _marker(cube)
+    may_have_gaps = cube.data.dtype.kind == "f" or not np.isnan(marker)
+    for rows in _runs(cube):
+        block, flags = native_rows(cube, rows), valid[rows]
+
+        def mask(part: slice, block: Array = block, flags: Array = flags) -> None:
+            if may_have_gaps:
+                find = _mask_gaps_by_pixel if is_band_last(block) else _mask_gaps_by_band
+                find(block[part], good, marker, flags[part])
+            _mask_fill(block[part], bands, marker, flags[part])
+
+        spread(mask, pieces(len(block), 2**21 // block[0].size, most=8))
+    return valid
+
+
+@inlined
+def _is_gap(value: float, marker: float) -> bool:
+    return (not abs(value) < np.inf) | (value == marker)
+
+
+@inlined
+def _is_fill(block: Array, row: int, col: int, bands: Array, marker: float) -> bool:
+    """Whether the pixel holds one value, zero or below, in every band that it has."""
+    fill, seen = 0.0, 0
+    for band in bands:
+        value = block[row, col, band]
+        if not _is_gap(value, marker):
+            if value > 0 or (seen and value != fill):
+                return False
+            fill, seen = value, seen + 1
+    return seen > 1
+
+
+@kernel
+def _mask_fill(block: Array, bands: Array, marker: float, valid: Array) -> None:
+    for row in range(block.shape[0]):
+        for col in range(block.shape[1]):
+            if valid[row, col] and not block[row, col, bands[0]] > 0:
+                valid[row, col] = not _is_fill(block, row, col, bands, marker)
+
+
+@kernel
+def _mask_gaps_by_pixel(block: Array, good: Array, marker: float, valid: Array) -> None:
+    for row in range(block.shape[0]):
+        for col in range(block.shape[1]):
+            gaps = 0
+            for band in range(block.shape[2]):
+                gaps += good[band] & _is_gap(block[row, col, band], marker)
+            valid[row, col] &= gaps == 0
+
+
+@kernel
+def _mask_gaps_by_band(block: Array, good: Array, marker: float, valid: Array) -> None:
+    for row in range(block.shape[0]):
+        for band in range(block.shape[2]):
+            if good[band]:
+                for col in range(block.shape[1]):
+                    valid[row, col] &= not _is_gap(block[row, col, band], marker)
+
+
+@kernel
+def _find_variation(
+    block: Array, pixels: Array, bands: Array, marker: float, first: Array, varies: Array
+) -> None:
+    """Note each band's `first` value and whether it `varies`, reading only undecided bands."""
+    undecided, count = bands.copy(), len(bands)
+    for row in range(block.shape[0]):
+        for col in range(block.shape[1]):
+            if count == 0:
+                return
+            checked, kept = False, 0
+            if not pixels[row, col]:
+                continue
+            for index in range(count):
+                band = undecided[index]
+                value = block[row, col, band]
+                if not varies[band] and value != first[band] and not _is_gap(value, marker):
+                    if not checked and _is_fill(block, row, col, bands, marker):
+                        break
+                    checked = True
+                    if np.isnan(first[band]):
+                        first[band] = value
+                    else:
+                        varies[band] = True
+            for index in range(count):
+                if not varies[undecided[index]]:
+                    undecided[kept] = undecided[index]
+                    kept += 1
+            count = kept

@@ -1,0 +1,21 @@
+if workflow.is_main_process:
+    plan.retry_downloads()
+
+
+rule scene:
+    """Fetch and check a scene, or generate its stand-in."""
+    input:
+        plan.scene_files,
+    output:
+        "data/scenes/{scene}.json",
+    log:
+        "results/logs/scenes/{scene}.log",
+    conda:
+        "../../envs/conda.yaml"
+    localrule: True
+    params:
+        python=PYTHON,
+        specification=plan.scene_specification,
+        code=plan.scene_code,
+    shell:
+        "{params.python:q} -m hsilab.cli.steps scene {params.specification:q} {output:q} >{log:q} 2>&1"
