@@ -110,6 +110,15 @@ class Cube:
         """(bands,): the bands that are neither flagged, empty nor constant."""
         return self._survey.good_bands
 
+    def masked(self) -> Array:
+        """The whole cube as a read-only array, with NaN at invalid pixels and dead bands."""
+        if self.valid.all() and self.good_bands.all():
+            array = np.asarray(self.data).view()
+        else:
+            array = np.where(self.valid[:, :, None] & self.good_bands, self.data, np.nan)
+        array.flags.writeable = False
+        return array
+
     @cached_property
     def _survey(self) -> "Survey":
         from hsilab.survey import survey  # Numba is slow to import, and `info` needs none

@@ -1,9 +1,14 @@
 """The memory budget, and the runs of rows that keep within it."""
 
+import math
 import os
+import tempfile
 
+import numpy as np
 import psutil
+from numpy.typing import DTypeLike
 
+from hsilab.cube import Array
 from hsilab.errors import InputError
 
 MEGABYTE = 2**20
@@ -21,6 +26,17 @@ def row_runs(rows: int, row_bytes: int, limit: int) -> list[slice]:
     """Split `rows` evenly into runs of at most `limit` bytes, and at least one row."""
     runs = -(-rows // max(1, limit // row_bytes))
     return [slice(rows * run // runs, rows * (run + 1) // runs) for run in range(runs)]
+
+
+def allocate(shape: tuple[int, ...], dtype: DTypeLike, spill: bool = False) -> Array:
+    """An empty array; beyond half the budget, or if `spill`, one backed by a temporary file."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if size <= budget() // 2 and not spill:
+        return np.empty(shape, dtype)
+    with tempfile.TemporaryFile() as file:
+        if hasattr(os, "posix_fallocate"):  # a full disk is then an error here, not a crash later
+            os.posix_fallocate(file.fileno(), 0, size)
+        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
 
 
 def require(needed: int, work: str, available: int | None = None) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from numbers import Integral, Real
 
+import numpy as np
+
 from hsilab.errors import InputError
 
 
@@ -24,3 +26,8 @@ def real(name: str, value: object, least: float, most: float) -> float:
 def one_of(name: str, value: object, choices: Collection[object]) -> None:
     if value not in list(choices):
         raise InputError(f"{name} must be one of {', '.join(map(str, choices))}; got {value!r}.")
+
+
+def random(seed: object) -> np.random.Generator:
+    """Starts are drawn on the host, so that a seed means the same on every backend."""
+    return np.random.default_rng(whole("seed", seed, 0))

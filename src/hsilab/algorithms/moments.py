@@ -28,8 +28,32 @@ class Moments:
         """XᵀX / N, uncentred."""
         return self.covariance + np.outer(self.mean, self.mean)
 
+    def without_copies(self) -> "Moments":
+        """Without each band that repeats an earlier one, which would pass for a noiseless band."""
+        variances, means = np.diag(self.covariance), self.mean
+        later, earlier = np.nonzero(np.abs(variances[:, None] - variances) <= 1e-9 * variances)
+        apart = variances[later] + variances[earlier] - 2 * self.covariance[later, earlier]
+        apart += (means[later] - means[earlier]) ** 2
+        copies = later[(later > earlier) & (apart <= INDEPENDENT * variances[later])]
+        if len(copies) == 0:
+            return self
+        kept = np.delete(np.arange(len(means)), copies)
+        return Moments(self.count, means[kept], self.covariance[np.ix_(kept, kept)])
+
 
 def moments(pixels: Pixels) -> Moments:
+    if "moments" not in pixels.memo:
+        pixels.memo["moments"] = _accumulate(pixels)
+    found: Moments = pixels.memo["moments"]
+    return found
+
+
+def rank(eigenvalues: Array) -> int:
+    """How many of a moment matrix's eigenvalues are more than rounding."""
+    return int(np.count_nonzero(eigenvalues > INDEPENDENT / 10 * eigenvalues.max()))
+
+
+def _accumulate(pixels: Pixels) -> Moments:
     ops = linear.on(pixels.backend)
     # Summing about one of the pixels avoids cancellation, and keeps integer data exact.
     origin = pixels.take(np.array([pixels.count // 2]))[0]
@@ -55,8 +79,8 @@ def independent_bands(matrix: Array) -> Array:
         return varying
     scale = np.sqrt(np.diag(matrix)[varying])
     scaled = matrix[np.ix_(varying, varying)] / np.outer(scale, scale)
-    _, order, rank, _ = lapack.dpstrf(scaled, tol=INDEPENDENT)
-    return np.sort(varying[order[:rank] - 1])
+    _, order, count, _ = lapack.dpstrf(scaled, tol=INDEPENDENT)
+    return np.sort(varying[order[:count] - 1])
 
 
 def whitening(matrix: Array) -> Array:

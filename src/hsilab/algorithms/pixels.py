@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -16,6 +17,9 @@ from hsilab.survey import is_band_last, native_rows, native_type, survey
 from hsilab.threads import kernel, pieces, spread
 
 MAX_BANDS = 4096
+
+Blocks = Callable[[], Iterator[tuple[slice, Matrix]]]
+"""Starts a pass over a matrix: each block's span of rows, and its values."""
 
 
 class Pixels:
@@ -47,6 +51,8 @@ class Pixels:
         row_bytes = cols * self.bands * backend.itemsize(self.dtype)
         self._runs = memory.row_runs(rows, row_bytes, memory.budget() // 2)
         self._fits = rows * row_bytes <= backend.resident_bytes()
+        self.memo: dict[str, Any] = {}
+        """What one stage of a call has worked out that a later one needs."""
         self._resident: dict[tuple[int, int], Matrix] = {}
 
     def span(self, rows: slice) -> slice:
@@ -93,10 +99,24 @@ class Pixels:
             if len(part) == self.count:
                 return part
             if joined is None:
-                joined = np.empty((self.count, *part.shape[1:]), part.dtype)
+                joined = memory.allocate((self.count, *part.shape[1:]), part.dtype)
             joined[span] = part
         assert joined is not None
         return joined
+
+    def derive(self, operation: Callable[[Matrix], Matrix], pixel_bytes: int) -> Blocks:
+        """Like `map`, but the results stay in blocks, on the backend if they fit there."""
+        if self.count * pixel_bytes <= self.backend.resident_bytes():
+            kept = [(span, operation(block)) for span, block in self.blocks()]
+            return lambda: iter(kept)
+        spilled, spans = self.map(operation), [self.span(rows) for rows in self._runs]
+        return lambda: ((s, self.backend.put(spilled[s])) for s in spans if s.stop > s.start)
+
+    def whole(self, extra_bytes: int, work: str) -> Matrix:
+        """The whole matrix, for work that cannot stream and needs `extra_bytes` a pixel more."""
+        pixel_bytes = self.bands * self.backend.itemsize(self.dtype) + extra_bytes
+        self.backend.require(self.count * pixel_bytes, work)
+        return self.rows(slice(0, len(self.valid)))
 
     @cached_property
     def _places(self) -> Array:
@@ -109,7 +129,11 @@ class Pixels:
 
     def take(self, indices: Array) -> Array:
         """(n, good bands): some matrix rows, in float64."""
-        spectra = [self.cube.data[row, col] for row, col in self.positions(indices)]
+        positions = self.positions(indices)
+        if isinstance(self.cube.data, np.ndarray):
+            spectra = self.cube.data[positions[:, 0], positions[:, 1]]
+        else:
+            spectra = [self.cube.data[row, col] for row, col in positions]
         return np.array(spectra, np.float64)[:, self.good_bands]
 
     def image(self, values: Array, dtype: DTypeLike = np.float32, fill: float = np.nan) -> Array:
@@ -117,7 +141,8 @@ class Pixels:
         shape = self.valid.shape + values.shape[1:]
         if self.count == self.valid.size:
             return values.astype(dtype, copy=False).reshape(shape)
-        image = np.full(shape, fill, dtype)
+        image = memory.allocate(shape, dtype)
+        image[~self.valid] = fill
         image[self.valid] = values
         return image
 

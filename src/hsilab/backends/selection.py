@@ -10,9 +10,13 @@ from hsilab.backends.base import NAMES, Backend, Reference
 from hsilab.errors import BackendError
 
 # The cube size, in values, from which a GPU beats `numba` once transfers are counted.
+# It never does for the others: they are sequential, or cost less than the upload.
 GPU_PAYS_FROM = {
-    "rx": 500_000,
-    "local_rx": 10_000,
+    "local_rx": 20_000,
+    **dict.fromkeys(("plsa", "deplsa", "isra"), 200_000),
+    **dict.fromkeys(("rx", "pca", "spca", "vd", "hysime", "detect", "hyca_decode"), 1_000_000),
+    **dict.fromkeys(("chain", "nfindr", "vca", "osp", "nnls", "fcls"), 4_000_000),
+    **dict.fromkeys(("rhseg", "unmix"), 4_000_000),
 }
 
 _RUNTIMES = {"cupy": "cuda", "opencl": "opencl"}

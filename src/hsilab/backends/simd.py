@@ -202,6 +202,8 @@ subtract = _elementwise(lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
 multiply = _elementwise(lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
 divide = _elementwise(lambda builder, a, b: builder.fdiv(a, b))
 maximum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+greater = _elementwise(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), a.type))
+"""1 where the first is greater, else 0."""
 minimum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 
 

@@ -72,7 +72,8 @@ def _execute(
     measured: dict[str, Any] = {"backend": backend.name, "shape": "x".join(map(str, scene.cube.shape))}
     meter = _start_metering(backend, budget, measured) if job.timed else None
     params = _resolved(job, scene)
-    call: Callable[[], Any] = partial(_placed(job.algorithm, job), _input(job, scene), **params)
+    cube = np.array(scene.cube.masked()) if catalog.REFERENCE.fullmatch(job.algorithm) else scene.cube
+    call: Callable[[], Any] = partial(_placed(job.algorithm, job), cube, **params)
     first, result = stopwatch.timed(call)
     keep = None
     if isinstance(result, catalog.Deferred):
@@ -104,15 +105,6 @@ def _start_metering(backend: Backend, budget: float, measured: dict[str, Any]) -
         measured["energy_reason"] = str(error)
         return None
     return meter
-
-
-def _input(job: Job, scene: Scene) -> Any:
-    """A Cube for hsilab's algorithms; for others, an array with NaN where there is no data."""
-    cube = scene.cube
-    if not catalog.REFERENCE.fullmatch(job.algorithm):
-        return cube
-    usable = cube.valid[:, :, None] & cube.good_bands
-    return np.asarray(cube) if usable.all() else np.where(usable, cube.data, np.nan)
 
 
 def _placed(name: str, job: Job) -> Callable[..., Any]:

@@ -18,6 +18,18 @@ class Operations(Protocol):
     def squared_norms(self, block: Matrix, origin: Array, weights: Array) -> Matrix:
         """The squared length of each row of `project`, in float64."""
 
+    def squared_lengths(self, block: Matrix) -> Matrix:
+        """The squared length of each row of X, in float64."""
+
+    def extremes(
+        self, block: Matrix, weights: Array, offsets: Array, relative: bool
+    ) -> tuple[Array, Array]:
+        """For each column of |X·weights + offsets|: its largest value, and the first row with it.
+
+        If `relative`, each row is first divided by its last entry, and left out if that is not
+        positive.
+        """
+
 
 def on(backend: Backend) -> Operations:
     operations: Operations = backend.family(__name__)

@@ -1,12 +1,19 @@
 """Linear operations in Numba: pixels are widened a cache-full at a time, never as a whole."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import numpy as np
 
-from hsilab.backends import simd
+from hsilab.backends import simd, tiles
 from hsilab.backends.linear import depths
 from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
 from hsilab.cube import Array
-from hsilab.threads import inlined, kernel, pieces, spread
+from hsilab.threads import kernel, pieces, spread
+
+T = TypeVar("T")
+_Work = tuple[Array, Array, Array, Array]
+"""Padded weights, their depths, and a thread's two buffers."""
 
 _STRIP = padded(1, np.float64, vectors=3)
 _DEPTH = 128
@@ -30,28 +37,46 @@ def sums(block: Array, origin: Array) -> tuple[Array, Array]:
 
 
 def project(block: Array, origin: Array, weights: Array, dtype: type) -> Array:
-    return _multiply(block, origin, weights, np.empty((len(block), weights.shape[1]), dtype), False)
+    out: Array = np.empty((len(block), weights.shape[1]), dtype)
+    _in_parts(block, weights, lambda part, work: _project(block[part], origin, *work, out[part]))
+    return out
 
 
 def squared_norms(block: Array, origin: Array, weights: Array) -> Array:
-    return _multiply(block, origin, weights, np.empty((len(block), 1)), True)[:, 0]
+    out = np.empty(len(block))
+    _in_parts(block, weights, lambda part, work: _norms(block[part], origin, *work, out[part]))
+    return out
 
 
-def _multiply(block: Array, origin: Array, weights: Array, out: Array, norms: bool) -> Array:
+def squared_lengths(block: Array) -> Array:
+    out = np.empty(len(block))
+    spread(lambda part: _lengths(block[part], out[part]), pieces(len(block), 2**19 // block.shape[1]))
+    return out
+
+
+def extremes(block: Array, weights: Array, offsets: Array, relative: bool) -> tuple[Array, Array]:
+    def search(part: slice, work: _Work) -> tuple[Array, Array]:
+        values, rows = _extremes(block[part], np.zeros(len(weights)), *work, offsets, relative)
+        return values, rows + part.start
+
+    values, rows = map(np.array, zip(*_in_parts(block, weights, search), strict=True))
+    return values.max(axis=0), rows[values.argmax(axis=0), np.arange(len(offsets))]
+
+
+def _in_parts(block: Array, weights: Array, run: Callable[[slice, _Work], T]) -> list[T]:
     bands, columns = weights.shape
     width = padded(columns, np.float64)
     wide = aligned_zeros((bands, width), np.float64)
     wide[:, :columns] = weights
     reach = np.zeros(width, np.int32)
     reach[:columns] = depths(weights)
+    chunk = (6 if columns > 48 else 2) * TILE_ROWS
 
-    def run(part: slice) -> None:
-        shifted = aligned_zeros((6 * TILE_ROWS, padded(bands, np.float64) | 8), np.float64)
-        product = aligned_zeros((len(shifted), width), np.float64)
-        _multiply_rows(block[part], origin, wide, reach, shifted, product, out[part], norms)
+    def with_buffers(part: slice) -> T:
+        shifted = aligned_zeros((chunk, padded(bands, np.float64) | 8), np.float64)
+        return run(part, (wide, reach, shifted, aligned_zeros((chunk, width), np.float64)))
 
-    spread(run, pieces(len(block), 2**23 // (bands * width)))
-    return out
+    return spread(with_buffers, pieces(len(block), 2**23 // (bands * max(width, 16)), most=32))
 
 
 @kernel
@@ -86,58 +111,66 @@ def _add_products(packed: Array, depth: int, size: int, products: Array) -> None
 
 
 @kernel
-def _multiply_rows(
+def _multiply_chunk(
+    block: Array, first: int, origin: Array, weights: Array, reach: Array, shifted: Array, product: Array
+) -> int:
+    count = min(len(shifted), len(block) - first)
+    for pixel in range(count):
+        for band in range(block.shape[1]):
+            shifted[pixel, band] = block[first + pixel, band] - origin[band]
+    tiles.multiply(shifted, count, weights, reach, product)
+    return count
+
+
+@kernel
+def _project(
+    block: Array, origin: Array, weights: Array, reach: Array, shifted: Array, product: Array, out: Array
+) -> None:
+    for first in range(0, len(block), len(shifted)):
+        for pixel in range(_multiply_chunk(block, first, origin, weights, reach, shifted, product)):
+            for column in range(out.shape[1]):
+                out[first + pixel, column] = product[pixel, column]
+
+
+@kernel
+def _norms(
+    block: Array, origin: Array, weights: Array, reach: Array, shifted: Array, product: Array, out: Array
+) -> None:
+    for first in range(0, len(block), len(shifted)):
+        count = _multiply_chunk(block, first, origin, weights, reach, shifted, product)
+        _lengths(product[:count], out[first:])
+
+
+@kernel
+def _lengths(block: Array, out: Array) -> None:
+    for pixel in range(len(block)):
+        total = 0.0
+        for band in range(block.shape[1]):
+            total += np.float64(block[pixel, band]) ** 2
+        out[pixel] = total
+
+
+@kernel
+def _extremes(
     block: Array,
     origin: Array,
     weights: Array,
     reach: Array,
     shifted: Array,
     product: Array,
-    out: Array,
-    norms: bool,
-) -> None:
+    offsets: Array,
+    relative: bool,
+) -> tuple[Array, Array]:
+    columns = len(offsets)
+    best, rows = np.full(columns, -1.0), np.zeros(columns, np.int64)
     for first in range(0, len(block), len(shifted)):
-        count = min(len(shifted), len(block) - first)
-        for pixel in range(count):
-            for band in range(block.shape[1]):
-                shifted[pixel, band] = block[first + pixel, band] - origin[band]
-        multiply(shifted, count, weights, reach, product)
-        for pixel in range(count):
-            if norms:
-                total = 0.0
-                for column in range(product.shape[1]):
-                    total += product[pixel, column] ** 2
-                out[first + pixel, 0] = total
-            else:
-                for column in range(out.shape[1]):
-                    out[first + pixel, column] = product[pixel, column]
-
-
-@kernel
-def multiply(left: Array, count: int, right: Array, reach: Array, product: Array) -> None:
-    """`product = left @ right` for `count` rows, rounded up to whole tiles.
-
-    `right` is a whole number of vectors wide, and zero below `reach` in each column.
-    """
-    lanes, col = simd.lanes(right), 0
-    while col < right.shape[1]:
-        vectors = simd.strip_vectors((right.shape[1] - col) // lanes)
-        depth = reach[col : col + vectors * lanes].max()
-        if vectors == 3:
-            _multiply_strip(simd.zero_tile(right, TILE_ROWS, 3), left, count, right, col, depth, product)
-        elif vectors == 2:
-            _multiply_strip(simd.zero_tile(right, TILE_ROWS, 2), left, count, right, col, depth, product)
-        else:
-            _multiply_strip(simd.zero_tile(right, TILE_ROWS, 1), left, count, right, col, depth, product)
-        col += vectors * lanes
-
-
-@inlined
-def _multiply_strip(
-    zeros: simd.Tile, left: Array, count: int, right: Array, col: int, depth: int, product: Array
-) -> None:
-    for row in range(0, count, TILE_ROWS):
-        tile = zeros
-        for k in range(depth):
-            tile = simd.add_outer_down(tile, left, row, k, simd.load(zeros[0], right, k, col))
-        simd.store(tile, product, row, col)
+        for pixel in range(_multiply_chunk(block, first, origin, weights, reach, shifted, product)):
+            factor = 1.0
+            if relative:
+                last = product[pixel, columns - 1] + offsets[columns - 1]
+                factor = 1 / last if last > 0 else 0.0
+            for column in range(columns):
+                value = abs(product[pixel, column] + offsets[column]) * factor
+                if value > best[column]:
+                    best[column], rows[column] = value, first + pixel
+    return best, rows

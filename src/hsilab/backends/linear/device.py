@@ -8,7 +8,8 @@ from hsilab.backends.linear import depths
 from hsilab.backends.runtime.device import DeviceArray, groups_for
 from hsilab.cube import Array
 
-_SOURCE = Path(__file__).with_name("kernels.c")
+_SOURCE = Path(__file__).with_name("products.c")
+_ROWS = Path(__file__).with_name("reductions.c")
 
 
 def sums(block: DeviceArray, origin: Array) -> tuple[Array, Array]:
@@ -35,6 +36,24 @@ def project(block: DeviceArray, origin: Array, weights: Array, dtype: type) -> D
 
 def squared_norms(block: DeviceArray, origin: Array, weights: Array) -> DeviceArray:
     return _multiply(block, origin, weights, block.device.empty((len(block),), np.float64))
+
+
+def squared_lengths(block: DeviceArray) -> DeviceArray:
+    out = block.device.empty((len(block),), np.float64)
+    launch = block.device.kernel(_ROWS, "squared_lengths", PIXEL=block.dtype)
+    launch(groups_for(len(block), 16), 256, block, *block.shape, out)
+    return out
+
+
+def extremes(block: DeviceArray, weights: Array, offsets: Array, relative: bool) -> tuple[Array, Array]:
+    device, columns = block.device, len(offsets)
+    product = project(block, np.zeros(len(weights)), weights, np.float64)
+    groups = min(device.units, groups_for(len(block), 512))
+    found = device.empty((2, groups, columns), np.float64)
+    launch = device.kernel(_ROWS, "extremes", PIXEL=product.dtype)
+    launch(groups, 256, product, device.put(offsets), *product.shape, relative, found)
+    values, rows = device.get(found)
+    return values.max(axis=0), rows[values.argmax(axis=0), np.arange(columns)].astype(np.int64)
 
 
 def _multiply(block: DeviceArray, origin: Array, weights: Array, out: DeviceArray) -> DeviceArray:

@@ -15,5 +15,16 @@ def project(block: Array, origin: Array, weights: Array, dtype: type) -> Array:
 
 
 def squared_norms(block: Array, origin: Array, weights: Array) -> Array:
-    projected = project(block, origin, weights, np.float64)
-    return np.einsum("ij,ij->i", projected, projected)
+    return squared_lengths(project(block, origin, weights, np.float64))
+
+
+def squared_lengths(block: Array) -> Array:
+    return np.einsum("ij,ij->i", block, block)
+
+
+def extremes(block: Array, weights: Array, offsets: Array, relative: bool) -> tuple[Array, Array]:
+    values = weights.T @ block.T + offsets[:, None]
+    if relative:
+        values = values / np.where(values[-1] > 0, values[-1], np.inf)
+    values = np.abs(values)
+    return values.max(axis=1), values.argmax(axis=1)

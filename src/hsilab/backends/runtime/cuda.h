@@ -13,6 +13,7 @@
 #define GROUP ((int)blockIdx.x)
 #define GROUPS ((int)gridDim.x)
 #define BARRIER() __syncthreads()
+#define FORGET() asm volatile("" ::: "memory")
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 #define UNROLL_4 _Pragma("unroll 4")

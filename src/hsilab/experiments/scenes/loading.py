@@ -60,7 +60,7 @@ def from_description(description: Settings, params: Settings) -> Scene:
     if snr is not None:
         from hsilab.experiments.scenes.generated import add_noise
 
-        clean = np.where(cube.valid[:, :, None] & cube.good_bands, cube.data, np.nan)
+        clean = cube.masked()
         truth = replace(truth, clean=clean)
         cube = Cube(add_noise(clean, snr, params.get("seed", 0)), cube.wavelengths)
     return Scene(description["name"], description["kind"], description["checksum"], cube, truth)

@@ -1,0 +1,96 @@
+"""Principal components, by a full eigensolver or by simultaneous iteration."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+from hsilab.algorithms import checks
+from hsilab.algorithms.moments import moments
+from hsilab.algorithms.pixels import Pixels, prepared
+from hsilab.algorithms.results import Components
+from hsilab.backends import linear
+from hsilab.cube import Array, CubeLike
+from hsilab.errors import InputError
+from hsilab.stages import stage
+
+Solver = Callable[[Array, int], tuple[Array, Array]]
+"""From a symmetric matrix and n: its n largest eigenvalues, falling, and their vectors as columns."""
+
+
+@dataclass(frozen=True)
+class Subspace:
+    """A pixel's coordinates are (x − origin)·weights."""
+
+    origin: Array
+    weights: Array
+    directions: Array
+    variances: Array
+
+
+def pca(
+    cube: CubeLike, n: int, *, standardize: bool = False, backend: str = "auto", device: int = 0
+) -> Components:
+    """The `n` leading principal components; with `standardize`, of bands scaled to unit variance.
+
+    >>> cube = np.random.default_rng(0).normal(size=(40, 40, 3)) * [1, 5, 2]
+    >>> np.abs(pca(cube, 2).components).round().tolist()
+    [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]
+    """
+    with prepared(cube, "pca", backend, device) as pixels:
+        return _components(pixels, principal_subspace(pixels, n, standardize, eigenpairs))
+
+
+def spca(
+    cube: CubeLike,
+    n: int,
+    *,
+    standardize: bool = False,
+    tol: float = 1e-8,
+    backend: str = "auto",
+    device: int = 0,
+) -> Components:
+    """`pca` by simultaneous iteration, until no variance changes by more than the share `tol`."""
+    tol = checks.real("tol", tol, 0, 1)
+    with prepared(cube, "spca", backend, device) as pixels:
+        subspace = principal_subspace(pixels, n, standardize, lambda *problem: iterate(*problem, tol))
+        return _components(pixels, subspace)
+
+
+def eigenpairs(matrix: Array, n: int) -> tuple[Array, Array]:
+    wanted = (len(matrix) - n, len(matrix) - 1)
+    values, vectors = scipy.linalg.eigh(matrix, subset_by_index=wanted, check_finite=False)
+    return values[::-1], vectors[:, ::-1]
+
+
+def iterate(matrix: Array, n: int, tol: float = 1e-8) -> tuple[Array, Array]:
+    # Spare vectors widen the gap on which convergence depends.
+    basis = np.random.default_rng(0).standard_normal((len(matrix), min(len(matrix), n + n // 2 + 8)))
+    image, values = matrix @ basis, np.zeros(n)
+    for _ in range(10_000):
+        basis = scipy.linalg.qr(image, mode="economic", check_finite=False)[0]
+        image = matrix @ basis
+        before, (values, rotation) = values, eigenpairs(basis.T @ image, n)
+        if (np.abs(values - before) <= tol * values + 1e-14 * values[0]).all():
+            break
+    return values, basis @ rotation
+
+
+def principal_subspace(pixels: Pixels, n: int, standardize: bool, solve: Solver) -> Subspace:
+    if checks.whole("n", n, 1) > pixels.bands:
+        raise InputError(f"{n} components need as many bands; this cube has {pixels.bands} good ones.")
+    found = moments(pixels)
+    with stage("reduce"):
+        scale = np.sqrt(np.diag(found.covariance)) if standardize else np.ones(pixels.bands)
+        scale = np.where(scale > 0, scale, 1)
+        values, vectors = solve(found.covariance / np.outer(scale, scale), int(n))
+        vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(n)])
+        return Subspace(found.mean, vectors / scale[:, None], vectors, np.maximum(values, 0))
+
+
+def _components(pixels: Pixels, subspace: Subspace) -> Components:
+    ops = linear.on(pixels.backend)
+    with stage("reduce"):
+        scores = pixels.map(lambda x: ops.project(x, subspace.origin, subspace.weights, np.float32))
+    return Components(pixels.image(scores), pixels.all_bands(subspace.directions.T), subspace.variances)
