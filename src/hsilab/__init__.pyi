@@ -22,3 +22,6 @@ from .algorithms.results import Components as Components
 from .algorithms.results import Endmembers as Endmembers
 from .algorithms.results import Unmixing as Unmixing
 from .algorithms.vca import vca as vca
+from .algorithms.unmix import unmix as unmix
+from .algorithms.topics import deplsa as deplsa
+from .algorithms.topics import plsa as plsa

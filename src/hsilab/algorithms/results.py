@@ -44,4 +44,4 @@ class Unmixing:
     positions: Array | None = None
     """(n, 2), if the spectra are pixels of the cube."""
     likelihood: Array | None = None
-    """For topic models: the mean log-likelihood before each step, if `tol` asked for it."""
+    """For topic models: the mean log-likelihood after each step, if `tol` asked for it."""

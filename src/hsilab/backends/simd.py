@@ -151,6 +151,20 @@ def store(_: Any, value: Any, array: Any, row: Any, col: Any) -> Any:
     return types.void(value, array, types.intp, types.intp), emit
 
 
+@_operation
+def prefetch(_: Any, array: Any, row: Any, col: Any) -> Any:
+    """Start to bring `array[row, col]` into the second-level cache. It need not exist."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        view, number = context.make_array(array)(context, builder, args[0]), ir.IntType(32)
+        address = cgutils.get_item_pointer(context, builder, array, view, args[1:])
+        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+        hint = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), *map(number, (0, 2, 1))])
+
+    return types.void(array, types.intp, types.intp), emit
+
+
 def _outer(combine: str, down: bool) -> Any:
     def define(_: Any, tile: Any, array: Any, row: Any, col: Any, vector: Any) -> Any:
         def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -239,3 +253,25 @@ def total(_: Any, vector: Any) -> Any:
         return builder.call(across, [scalar(-0.0), reduce(builder.fadd, parts)], fastmath=("reassoc",))
 
     return vector.dtype(vector), emit
+
+
+@_operation
+def _reinterpret(_: Any, value: Any) -> Any:
+    """A float64's bits as an int64, or the reverse."""
+    other = types.int64 if value == types.float64 else types.float64
+    return other(value), lambda context, builder, _, args: builder.bitcast(
+        args[0], context.get_value_type(other)
+    )
+
+
+@inlined
+def log(value: float) -> float:
+    """Of a positive, normal float64. Unlike the C library's, it lets a loop vectorise."""
+    bits = _reinterpret(value)
+    exponent = (bits - 0x3FE6A09E667F3BCD) >> 52  # leaves a mantissa between 1/√2 and √2
+    mantissa = _reinterpret(bits - (exponent << 52))
+    ratio = (mantissa - 1) / (mantissa + 1)
+    series = 0.0
+    for odd in range(19, 0, -2):
+        series = series * ratio**2 + 1 / odd
+    return float(2 * ratio * series + exponent * 0.6931471805599453)

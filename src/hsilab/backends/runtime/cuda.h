@@ -17,6 +17,7 @@
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 #define UNROLL_4 _Pragma("unroll 4")
+#define UNROLL_16 _Pragma("unroll 16")
 #define NOT_A_NUMBER __int_as_float(0x7fc00000)
 #define FLOAT_INFINITY __int_as_float(0x7f800000)
 #define FLOAT4 make_float4

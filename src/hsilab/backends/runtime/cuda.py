@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import cupy
 import numpy as np
 from cupy.cuda import runtime
 
-from hsilab.backends.runtime.device import Device
+from hsilab.backends.runtime.device import Bound, Device
 from hsilab.cube import Array
 
 
@@ -75,6 +76,6 @@ class CudaDevice(Device):
     def _compile(self, source: str, registers: int | None) -> Any:
         return cupy.RawModule(code=source)
 
-    def _entry(self, program: Any, name: str) -> Callable[[int, int, list[Any]], None]:
+    def _entry(self, program: Any, name: str) -> Callable[[int, int, list[Any]], Bound]:
         function = program.get_function(name)
-        return lambda groups, threads, arguments: function((groups,), (threads,), tuple(arguments))
+        return lambda groups, threads, values: partial(function, (groups,), (threads,), tuple(values))

@@ -26,8 +26,21 @@ _C_TYPES = {
 _STAGE_BYTES = 4 * memory.MEGABYTE
 _STAGING_THREADS = 8
 
-Launch = Callable[..., None]
-"""`launch(groups, threads, *arguments)`. Python's numbers arrive as `int` and `float`."""
+Bound = Callable[[], None]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """Called as `kernel(groups, threads, *arguments)`. Python's numbers arrive as `int` and `float`."""
+
+    _bind: Callable[[int, int, list[Any]], Bound]
+
+    def __call__(self, groups: int, threads: int, *arguments: Any) -> None:
+        self.bind(groups, threads, *arguments)()
+
+    def bind(self, groups: int, threads: int, *arguments: Any) -> Bound:
+        """A launch to repeat in a loop, at less cost each time."""
+        return self._bind(groups, threads, [_argument(argument) for argument in arguments])
 
 
 @dataclass(frozen=True)
@@ -53,8 +66,8 @@ class Device(Backend, ABC):
 
     def __init__(self) -> None:
         self._programs: dict[tuple[Any, ...], Any] = {}
-        self._kernels: dict[tuple[Any, ...], Launch] = {}
-        self._lock = threading.RLock()
+        self._kernels: dict[tuple[Any, ...], Kernel] = {}
+        self._lock = threading.Lock()
 
     @abstractmethod
     def _allocate(self, size: int) -> Any: ...
@@ -75,22 +88,16 @@ class Device(Backend, ABC):
     def _compile(self, source: str, registers: int | None) -> Any: ...
 
     @abstractmethod
-    def _entry(self, program: Any, name: str) -> Callable[[int, int, list[Any]], None]: ...
+    def _entry(self, program: Any, name: str) -> Callable[[int, int, list[Any]], Bound]: ...
 
-    def kernel(self, source: Path, name: str, **constants: Any) -> Launch:
+    def kernel(self, source: Path, name: str, **constants: Any) -> Kernel:
         """A kernel of a source file, compiled with `constants` (numbers or dtypes) as macros."""
         program_key = (source, *constants.items())
         if (key := (name, *program_key)) not in self._kernels:
             if program_key not in self._programs:
                 text = assemble(self.prelude, source, constants)
                 self._programs[program_key] = self._compile(text, constants.get("REGISTERS"))
-            entry = self._entry(self._programs[program_key], name)
-
-            def launch(groups: int, threads: int, *arguments: Any) -> None:
-                with self._lock:
-                    entry(groups, threads, [_argument(argument) for argument in arguments])
-
-            self._kernels[key] = launch
+            self._kernels[key] = Kernel(self._entry(self._programs[program_key], name))
         return self._kernels[key]
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray:

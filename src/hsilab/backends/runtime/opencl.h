@@ -14,6 +14,7 @@
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 #define UNROLL_4 _Pragma("unroll 4")
+#define UNROLL_16 _Pragma("unroll 16")
 #define NOT_A_NUMBER NAN
 #define FLOAT_INFINITY INFINITY
 #define FLOAT4(x, y, z, w) ((float4)(x, y, z, w))

@@ -1,5 +1,6 @@
 """Any OpenCL device with float64, through PyOpenCL. Drivers keep compiled kernels on disk."""
 
+import threading
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.tools
 
-from hsilab.backends.runtime.device import Device
+from hsilab.backends.runtime.device import Bound, Device
 from hsilab.cube import Array
 from hsilab.errors import BackendError
 
@@ -85,10 +86,20 @@ class OpenclDevice(Device):
         with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
             return cl.Program(self._context, source).build(options)
 
-    def _entry(self, program: Any, name: str) -> Callable[[int, int, list[Any]], None]:
-        function = cl.Kernel(program, name)
+    def _entry(self, program: Any, name: str) -> Callable[[int, int, list[Any]], Bound]:
+        function, lock, holding = cl.Kernel(program, name), threading.Lock(), object()
 
-        def launch(groups: int, threads: int, arguments: list[Any]) -> None:
-            function(self._queue, (groups * threads,), (threads,), *arguments)
+        def bind(groups: int, threads: int, arguments: list[Any]) -> Bound:
+            token = object()
 
-        return launch
+            def launch() -> None:
+                nonlocal holding
+                with lock:  # a kernel keeps its arguments, which saves setting them in a loop
+                    if holding is not token:
+                        function.set_args(*arguments)
+                        holding = token
+                    cl.enqueue_nd_range_kernel(self._queue, function, (groups * threads,), (threads,))
+
+            return launch
+
+        return bind

@@ -1,0 +1,157 @@
+"""Probabilistic latent semantic analysis: pixels as documents, and bands as words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hsilab.algorithms import checks
+from hsilab.algorithms.pixels import Pixels, prepared
+from hsilab.algorithms.results import Unmixing
+from hsilab.backends import Matrix, linear, topics
+from hsilab.cube import Array, CubeLike
+from hsilab.errors import InputError
+from hsilab.stages import stage, tracked
+from hsilab.threads import pieces, spread
+
+MAX_TOPICS = 2048
+
+
+@dataclass(frozen=True)
+class _Fit:
+    shares: Matrix
+    topics: Array
+    likelihood: Array | None
+
+
+def plsa(
+    cube: CubeLike,
+    n: int,
+    iterations: int = 1000,
+    seed: int = 0,
+    *,
+    abundance_sparsity: float = 0.0,
+    spectrum_sparsity: float = 0.0,
+    tol: float = 0.0,
+    backend: str = "auto",
+    device: int = 0,
+) -> Unmixing:
+    """Unmix into `n` topics by expectation-maximisation.
+
+    Each spectrum sums to one, an abundance is a topic's share of the pixel's signal (not of its
+    area), and `scale` is the pixel's sum. Negative values count as zero in the fit.
+
+    After each step, `abundance_sparsity / n` is taken from every abundance and
+    `spectrum_sparsity / bands` from every spectral value; what is left is renormalised. A `tol`
+    above 0 stops once the log-likelihood changes by less than that share of itself.
+
+    >>> result = plsa(np.random.default_rng(0).random((8, 8, 10)), 3, iterations=20)
+    >>> result.spectra.sum(axis=1).round(4).tolist()
+    [1.0, 1.0, 1.0]
+    """
+    n, rng = checks.whole("n", n, 1, MAX_TOPICS), checks.random(seed)
+    settings = _checked(iterations, abundance_sparsity, spectrum_sparsity, tol)
+    with prepared(cube, "plsa", backend, device) as pixels:
+        block, sums, unit = _signal(pixels, n, "pLSA")
+        with stage("fit"):
+            fit = _fit(pixels, block, unit, n, rng, *settings)
+        return _unmixing(pixels, fit, fit.topics, sums)
+
+
+def deplsa(
+    cube: CubeLike,
+    n: int,
+    seed: int = 0,
+    *,
+    deep_topics: int = 250,
+    deep_iterations: int = 100,
+    iterations: int = 1000,
+    abundance_sparsity: float = 0.0,
+    spectrum_sparsity: float = 0.0,
+    tol: float = 0.0,
+    backend: str = "auto",
+    device: int = 0,
+) -> Unmixing:
+    """Dual-depth pLSA: `plsa` into many deep topics, then `plsa` of their abundances into `n`.
+
+    The sparsity terms act in the second stage, where the words are the deep topics.
+    """
+    deep_topics, rng = checks.whole("deep_topics", deep_topics, 1, MAX_TOPICS), checks.random(seed)
+    n = checks.whole("n", n, 1, deep_topics)
+    settings = _checked(iterations, abundance_sparsity, spectrum_sparsity, tol)
+    deep_iterations = checks.whole("deep_iterations", deep_iterations, 0)
+    with prepared(cube, "deplsa", backend, device) as pixels:
+        block, sums, unit = _signal(pixels, deep_topics, "DEpLSA")
+        with stage("deep fit"):
+            deep = _fit(pixels, block, unit, deep_topics, rng, deep_iterations, 0, 0, tol)
+        with stage("fit"):
+            fit = _fit(pixels, deep.shares, 1, n, rng, *settings)
+        return _unmixing(pixels, fit, fit.topics @ deep.topics, sums)
+
+
+def random_rows(count: int, width: int, rng: np.random.Generator) -> Array:
+    """A start: rows drawn uniformly from those that sum to one."""
+    rows = np.empty((count, width), np.float32)
+    parts = pieces(count, 2**19 // width, most=16)
+
+    def draw(task: tuple[slice, np.random.Generator]) -> None:
+        part = task[1].standard_exponential(out=rows[task[0]], dtype=np.float32)
+        part += 1e-6
+        part /= np.einsum("ij->i", part)[:, None]
+
+    spread(draw, list(zip(parts, rng.spawn(len(parts)), strict=True)))
+    return rows
+
+
+def _checked(iterations: int, abundance: float, spectrum: float, tol: float) -> tuple[int, float, float, float]:
+    return (
+        checks.whole("iterations", iterations, 0),
+        checks.real("abundance_sparsity", abundance, 0, 0.99),
+        checks.real("spectrum_sparsity", spectrum, 0, 0.99),
+        checks.real("tol", tol, 0, 1),
+    )
+
+
+def _signal(pixels: Pixels, n: int, name: str) -> tuple[Matrix, Array, float]:
+    """The pixels, their sums, and the largest sum."""
+    block = pixels.whole(8 * pixels.bands + 16 * n, name)
+    ones, origin = np.ones((pixels.bands, 1)), np.zeros(pixels.bands)
+    sums = pixels.backend.get(linear.on(pixels.backend).project(block, origin, ones, np.float64))[:, 0]
+    if np.count_nonzero(sums > 0) < 0.6 * len(sums):
+        raise InputError(
+            f"{name} treats values as counts, but much of this cube is negative. "
+            "Give it reflectance or radiance, with no mean removed."
+        )
+    return block, np.maximum(sums, 0), float(sums.max())
+
+
+def _fit(
+    pixels: Pixels,
+    block: Matrix,
+    unit: float,
+    n: int,
+    rng: np.random.Generator,
+    iterations: int,
+    abundance_sparsity: float,
+    spectrum_sparsity: float,
+    tol: float,
+) -> _Fit:
+    count, words = block.shape
+    model = topics.on(pixels.backend).start(block, unit, random_rows(count, n, rng), random_rows(n, words, rng))
+    history: list[float] = []
+    fastest = 0.0
+    for step in tracked(range(iterations)):
+        model.step(abundance_sparsity / n, spectrum_sparsity / words)
+        if tol:
+            history.append(model.likelihood())
+        if tol and step:
+            change = abs(history[-1] - history[-2])
+            # A random start lies on a plateau, from which the change grows before it shrinks.
+            fastest = max(fastest, change if step > 2 else 0)
+            if change < min(tol * abs(history[-1]), fastest / 2):
+                break
+    return _Fit(model.shares(), model.topics(), np.array(history) if tol else None)
+
+
+def _unmixing(pixels: Pixels, fit: _Fit, spectra: Array, sums: Array) -> Unmixing:
+    shares = pixels.image(np.ascontiguousarray(pixels.backend.get(fit.shares)))
+    return Unmixing(pixels.all_bands(spectra), shares, pixels.image(sums), likelihood=fit.likelihood)

@@ -1,0 +1,98 @@
+"""The blind unmixing that hsilab recommends."""
+
+import logging
+
+import numpy as np
+
+from hsilab.algorithms import abundances, checks
+from hsilab.algorithms.archetypes import Sample, averaging_weights
+from hsilab.algorithms.components import eigenpairs
+from hsilab.algorithms.extraction import too_many
+from hsilab.algorithms.moments import moments, rank
+from hsilab.algorithms.osp import orthogonal_picks
+from hsilab.algorithms.pixels import Pixels, prepared
+from hsilab.algorithms.results import Unmixing
+from hsilab.backends import linear
+from hsilab.cube import Array, CubeLike
+from hsilab.stages import stage
+
+_SPARE_DIMENSIONS = 8
+_MOST_CHOSEN = 20
+_log = logging.getLogger("hsilab")
+
+
+def unmix(
+    cube: CubeLike, n: int | None = None, seed: int = 0, *, backend: str = "auto", device: int = 0
+) -> Unmixing:
+    """Find `n` materials and each pixel's share of them, by regularised archetypal analysis.
+
+    Each spectrum is an average of the purest pixels of its material, in the cube's units. An
+    abundance is the share of the pixel's area that a material would cover if it were as bright
+    as its spectrum; `scale` is the remaining brightness, from slope and shade.
+
+    Left out, `n` is chosen from the eigenvalues, logged, and returned as `.count`.
+
+    >>> rng = np.random.default_rng(0)
+    >>> cube = rng.dirichlet([0.2] * 3, (40, 40)) @ rng.random((3, 30))
+    >>> result = unmix(cube)
+    >>> result.count, result.abundances.shape
+    (3, (40, 40, 3))
+    """
+    rng = checks.random(seed)
+    with prepared(cube, "unmix", backend, device) as pixels:
+        wanted = (_MOST_CHOSEN if n is None else checks.whole("n", n, 1)) + _SPARE_DIMENSIONS
+        values, axes = eigenpairs(moments(pixels).correlation, min(wanted, pixels.bands))
+        count = None
+        if n is None:
+            n = count = _sensible_count(values)
+            _log.info("unmix chose %d materials; give n to change that.", n)
+        if n > rank(values):
+            raise too_many(n, rank(values))
+        kept = min(n + _SPARE_DIMENSIONS, rank(values))
+        with stage("extract"):
+            spectra = pixels.all_bands(_spectra(pixels, n, values[:kept], axes[:, :kept], rng))
+        shares = abundances.estimate(pixels, spectra, "nnls")
+        scale = shares.sum(axis=2)
+        shares[scale == 0] = 1  # a pixel unlike every material: its scale of 0 says so
+        shares /= np.where(scale == 0, n, scale)[:, :, None]
+        return Unmixing(spectra, shares, scale, count)
+
+
+def _sensible_count(values: Array) -> int:
+    """Where the eigenvalues drop to a flat floor; real scenes have none, and get a tail rule."""
+    if rank(values) < len(values):
+        return rank(values)
+    for n in range(2, min(_MOST_CHOSEN, len(values) - 4) + 1):
+        if values[n - 1] > 2 * values[n] and values[n] < min(1.2 * values[n + 3], 2 * values[-1]):
+            return n
+    tails = values[::-1].cumsum()[::-1]
+    return int(np.clip(np.count_nonzero(tails[1:] > 0.025 * tails[1:].max(initial=0)) + 1, 1, _MOST_CHOSEN))
+
+
+def _spectra(pixels: Pixels, n: int, values: Array, axes: Array, rng: np.random.Generator) -> Array:
+    indices, multiplicity = _draw(pixels, axes[:, :n] / np.sqrt(values[:n]), 1024 + 512 * n, rng)
+    drawn = pixels.take(indices)
+    brightness = np.maximum(np.linalg.norm(drawn, axis=1), 1e-12 * np.sqrt(values[0]))
+    directions = drawn @ axes / brightness[:, None]
+    backend, placed = pixels.backend, pixels.backend.put(directions)
+
+    def solve(archetypes: Array) -> Array:
+        return backend.get(abundances.nonnegative(backend, archetypes, False)(placed)).astype(float)
+
+    sample = Sample(directions, brightness / brightness.mean(), multiplicity, solve)
+    weights = averaging_weights(sample, n, rng) / brightness
+    weights /= weights.sum(axis=1, keepdims=True)
+    spectra = weights @ drawn
+    # What lies outside the leading axes is noise, unless many pixels agree on it.
+    spectra -= np.square(weights).sum(axis=1, keepdims=True) * (spectra - spectra @ axes @ axes.T)
+    return spectra[np.argsort(-(multiplicity @ (solve(spectra @ axes) * brightness[:, None])))]
+
+
+def _draw(pixels: Pixels, whitener: Array, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """About `size` pixels and how many each stands for; unusual pixels are the likelier."""
+    ops, origin = linear.on(pixels.backend), np.zeros(pixels.bands)
+    leverage = pixels.map(lambda block: ops.squared_norms(block, origin, whitener))
+    chance = np.minimum(1, size / 2 * (1 / pixels.count + leverage**2 / np.sum(leverage**2)))
+    chance[slice(None) if pixels.count <= size else orthogonal_picks(pixels, whitener.shape[1])] = 1
+    indices = np.flatnonzero(np.diff(np.floor(chance.cumsum() + rng.random()), prepend=0))
+    return indices, 1 / chance[indices]

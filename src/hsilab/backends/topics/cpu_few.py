@@ -1,0 +1,168 @@
+"""Few topics in Numba. They would not fill a vector, so the pixels lie across its lanes.
+
+X and A are stored transposed, in chunks of `_PIXELS`. A chunk is taken `_WORDS` words at a time,
+so that their part of Q stays in the first-level cache.
+"""
+
+import numpy as np
+
+from hsilab.backends import simd
+from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
+from hsilab.backends.topics import TINY
+from hsilab.backends.topics.reference import normalised
+from hsilab.cube import Array
+from hsilab.threads import inlined, kernel, pieces, spread, thread_count
+
+_LANES = padded(1, np.float32)
+_STRIP = 3 * _LANES
+_PIXELS, _WORDS = 3 * _STRIP, 24
+_SUM_ROWS = 3 * TILE_ROWS // 4
+
+
+class FewTopics:
+    def __init__(self, block: Array, unit: float, shares: Array, topics: Array) -> None:
+        (self._count, self._words), self._n = block.shape, len(topics)
+        chunks = -(-self._count // _PIXELS)
+        words, height = -(-self._words // _WORDS) * _WORDS, -(-self._n // 4) * 4
+        self._data = aligned_zeros((chunks, words, _PIXELS), np.float32)
+        self._shares = aligned_zeros((chunks, height, _PIXELS), np.float32)
+        self._shares[-1, 0] = 1  # the padding has no data, but must not divide by zero
+        self._by_word = np.ones((words, height), np.float32)
+        self._by_word[: self._words, : self._n] = topics.T
+        shapes = ((_WORDS, _PIXELS), (height, _PIXELS), (words, height * _LANES))
+        self._parts = [
+            (part, [aligned_zeros(shape, np.float32) for shape in shapes])
+            for part in pieces(chunks, 2**21 // (_PIXELS * words * height), most=2 * thread_count())
+        ]
+
+        def fill(part: slice) -> None:
+            rows = slice(part.start * _PIXELS, part.stop * _PIXELS)
+            _fill(block[rows], 1 / unit, self._data[part])
+            _fill(shares[rows], 1.0, self._shares[part])
+
+        spread(fill, pieces(chunks, 8))
+
+    def step(self, share_threshold: float, topic_threshold: float) -> None:
+        def run(work: tuple[slice, list[Array]]) -> Array:
+            part, buffers = work
+            factors = (self._shares[part], self._by_word, self._n)
+            return _step(self._data[part], *factors, share_threshold, *buffers)
+
+        sums = np.sum(spread(run, self._parts), axis=0)[: self._words].T
+        self.topics()[:] = normalised(self.topics() * sums, topic_threshold)
+
+    def likelihood(self) -> float:
+        def run(work: tuple[slice, list[Array]]) -> tuple[float, float]:
+            return _likelihood(self._data[work[0]], self._shares[work[0]], self._by_word, self._n)
+
+        weighted, total = np.sum(spread(run, self._parts), axis=0)
+        return float(weighted / total)
+
+    def shares(self) -> Array:
+        return self._shares[:, : self._n].transpose(0, 2, 1).reshape(-1, self._n)[: self._count]
+
+    def topics(self) -> Array:
+        return self._by_word[: self._words, : self._n].T
+
+
+@kernel
+def _fill(rows: Array, factor: float, chunks: Array) -> None:
+    for first in range(0, len(rows), _LANES):
+        chunk, pixels, start = chunks[first // _PIXELS], rows[first : first + _LANES], first % _PIXELS
+        for column in range(rows.shape[1]):
+            for lane in range(len(pixels)):
+                chunk[column, np.uint64(start + lane)] = max(pixels[lane, column] * factor, 0)
+
+
+@inlined
+def _model(own: Array, topics: Array, n: int, word: int, col: int) -> simd.Tile:
+    tile = zeros = simd.zero_tile(own, TILE_ROWS, 3)
+    for k in range(n):
+        tile = simd.add_outer_down(tile, topics, word, k, simd.load(zeros[0], own, k, col))
+    return tile
+
+
+@kernel
+def _step(
+    data: Array, shares: Array, topics: Array, n: int, threshold: float, ratios: Array, gains: Array, sums: Array
+) -> Array:
+    """Update `shares`, and return QᵀA. `topics` is Tᵀ."""
+    tall, short = simd.zero_tile(sums, TILE_ROWS, 3), simd.zero_tile(sums, 4, 3)
+    sums.fill(0)
+    for chunk in range(len(data)):
+        observed, own = data[chunk], shares[chunk]
+        gains.fill(0)
+        for first in range(0, len(topics), _WORDS):
+            for word in range(first, first + _WORDS, TILE_ROWS):
+                for col in range(0, _PIXELS, _STRIP):
+                    tile = simd.divide(simd.load(tall, observed, word, col), _model(own, topics, n, word, col))
+                    simd.store(tile, ratios, word - first, col)
+            for k in range(0, n, 4):
+                for col in range(0, _PIXELS, _STRIP):
+                    gain = simd.load(short, gains, k, col)
+                    for word in range(_WORDS):
+                        gain = simd.add_outer(gain, topics, first + word, k, simd.load(short[0], ratios, word, col))
+                        if k == 0:
+                            for line in range(3):
+                                simd.prefetch(observed, first + _WORDS + word, col + line * _LANES)
+                    simd.store(gain, gains, k, col)
+                for word in range(0, _WORDS, _SUM_ROWS):
+                    _add_sums(own, k, ratios, word, sums, first + word)
+        _update_shares(own, gains, n, threshold)
+    totals = np.empty((len(topics), n))
+    for word in range(len(topics)):
+        for k in range(n):
+            totals[word, k] = simd.total(simd.load(simd.zero_tile(sums, 1, 1)[0], sums, word, k * _LANES))
+    return totals
+
+
+@inlined
+def _add_sums(own: Array, k: int, ratios: Array, row: int, sums: Array, word: int) -> None:
+    """Four topics by some words of QᵀA, each still spread over a vector's lanes."""
+    like, at = simd.zero_tile(sums, _SUM_ROWS, 1), k * _LANES
+    a, b = simd.load(like, sums, word, at), simd.load(like, sums, word, at + _LANES)
+    c, d = simd.load(like, sums, word, at + 2 * _LANES), simd.load(like, sums, word, at + 3 * _LANES)
+    for col in range(0, own.shape[1], _LANES):
+        tile = simd.load(like, ratios, row, col)
+        a = simd.add(a, simd.multiply(tile, simd.load(like[0], own, k, col)))
+        b = simd.add(b, simd.multiply(tile, simd.load(like[0], own, k + 1, col)))
+        c = simd.add(c, simd.multiply(tile, simd.load(like[0], own, k + 2, col)))
+        d = simd.add(d, simd.multiply(tile, simd.load(like[0], own, k + 3, col)))
+    simd.store(a, sums, word, at)
+    simd.store(b, sums, word, at + _LANES)
+    simd.store(c, sums, word, at + 2 * _LANES)
+    simd.store(d, sums, word, at + 3 * _LANES)
+
+
+@inlined
+def _update_shares(own: Array, gains: Array, n: int, threshold: float) -> None:
+    zero = simd.zero_tile(own, 1, 3)[0]
+    for col in range(0, _PIXELS, _STRIP):
+        total = lowered = zero
+        for k in range(n):
+            row = simd.maximum(simd.load(zero, own, k, col) * simd.load(zero, gains, k, col), TINY**2)
+            simd.store(row, own, k, col)
+            total += row
+        total = 1 / total
+        for k in range(n):
+            row = simd.maximum(simd.load(zero, own, k, col) * total - threshold, TINY)
+            simd.store(row, own, k, col)
+            lowered += row
+        lowered = 1 / lowered
+        for k in range(n):
+            simd.store(simd.maximum(simd.load(zero, own, k, col) * lowered, TINY), own, k, col)
+
+
+@kernel
+def _likelihood(data: Array, shares: Array, topics: Array, n: int) -> tuple[float, float]:
+    models = np.empty(data.shape[1:], np.float32)
+    weighted = total = 0.0
+    for chunk in range(len(data)):
+        for word in range(0, len(topics), TILE_ROWS):
+            for col in range(0, _PIXELS, _STRIP):
+                simd.store(_model(shares[chunk], topics, n, word, col), models, word, col)
+        observed, expected = data[chunk].ravel(), models.ravel()
+        for index in range(len(observed)):
+            weighted += observed[index] * simd.log(np.float64(expected[index]))
+            total += observed[index]
+    return weighted, total

@@ -1,0 +1,150 @@
+"""Many topics in Numba: one pass over X a step, as three matrix products on a cache-full."""
+
+import numpy as np
+
+from hsilab.backends import simd, tiles
+from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
+from hsilab.backends.topics import TINY
+from hsilab.backends.topics.reference import normalised
+from hsilab.cube import Array
+from hsilab.threads import inlined, kernel, pieces, spread
+
+
+class ManyTopics:
+    def __init__(self, block: Array, unit: float, shares: Array, topics: Array) -> None:
+        (count, self._words), self._n = block.shape, len(topics)
+        width, columns = padded(self._words, np.float32), padded(self._n, np.float32)
+        self._count, self._chunk = count, 48
+        chunks = -(-count // self._chunk)
+        self._data = aligned_zeros((chunks * self._chunk, width), np.float32)
+        self._shares = aligned_zeros((len(self._data), columns), np.float32)
+        self._shares[:, 0] = 1  # the padding's rows have no data, but must not divide by zero
+        self._shares[:count, : self._n] = shares
+        spread(lambda part: _fill(block[part], 1 / unit, self._data[part]), pieces(count, 4096))
+        self._topics = aligned_zeros((self._n, width), np.float32)
+        self._topics[:] = 1
+        self._transposed = aligned_zeros((self._words, columns), np.float32)
+        self._set_topics(topics)
+        least = 2**20 // (self._chunk * width * max(1, self._n // 16))
+        self._parts = [
+            (
+                slice(part.start * self._chunk, part.stop * self._chunk),
+                aligned_zeros((self._chunk, width), np.float32),
+                aligned_zeros((self._chunk, columns), np.float32),
+                aligned_zeros((-(-self._n // 4) * 4, width), np.float32),
+            )
+            for part in pieces(chunks, least, most=32)
+        ]
+
+    def _set_topics(self, topics: Array) -> None:
+        self._topics[:, : self._words], self._transposed[:, : self._n] = topics, topics.T
+
+    def step(self, share_threshold: float, topic_threshold: float) -> None:
+        def run(part: tuple[slice, Array, Array, Array]) -> Array:
+            rows, ratios, gains, sums = part
+            factors = (self._shares[rows], self._topics, self._transposed)
+            _step(self._data[rows], *factors, share_threshold, ratios, gains, sums)
+            return sums
+
+        sums = np.sum(spread(run, self._parts), axis=0, dtype=float)[: self._n, : self._words]
+        self._set_topics(normalised(self.topics() * sums, topic_threshold))
+
+    def likelihood(self) -> float:
+        def run(part: tuple[slice, Array, Array, Array]) -> tuple[float, float]:
+            return _likelihood(self._data[part[0]], self._shares[part[0]], self._topics, part[1])
+
+        weighted, total = np.sum(spread(run, self._parts), axis=0)
+        return float(weighted / total)
+
+    def shares(self) -> Array:
+        return self._shares[: self._count, : self._n]
+
+    def topics(self) -> Array:
+        return self._topics[:, : self._words]
+
+
+@kernel
+def _fill(block: Array, factor: float, data: Array) -> None:
+    for pixel in range(len(block)):
+        for word in range(block.shape[1]):
+            data[pixel, word] = max(block[pixel, word] * factor, 0)
+
+
+@kernel
+def _step(
+    data: Array,
+    shares: Array,
+    topics: Array,
+    transposed: Array,
+    threshold: float,
+    ratios: Array,
+    gains: Array,
+    sums: Array,
+) -> None:
+    """Update `shares`, and leave AᵀQ in `sums`."""
+    chunk, n, lanes = len(ratios), len(topics), simd.lanes(data)
+    all_words = np.full(shares.shape[1], len(transposed), np.int32)
+    is_topic = np.zeros((1, shares.shape[1]), np.float32)
+    is_topic[0, :n] = 1
+    totals = np.empty(chunk)
+    sums.fill(0)
+    for first in range(0, len(data), chunk):
+        observed, own, col = data[first : first + chunk], shares[first : first + chunk], 0
+        while col < data.shape[1]:
+            vectors = simd.strip_vectors((data.shape[1] - col) // lanes)
+            if vectors == 3:
+                _divide_strip(simd.zero_tile(data, TILE_ROWS, 3), observed, own, topics, col, ratios)
+            elif vectors == 2:
+                _divide_strip(simd.zero_tile(data, TILE_ROWS, 2), observed, own, topics, col, ratios)
+            else:
+                _divide_strip(simd.zero_tile(data, TILE_ROWS, 1), observed, own, topics, col, ratios)
+            col += vectors * lanes
+        tiles.add_transposed(own, ratios, chunk, sums)
+        tiles.multiply(ratios, chunk, transposed, all_words, gains)
+        zero = simd.zero_tile(data, 1, 1)[0]
+        for pixel in range(chunk):
+            for col in range(0, own.shape[1], lanes):
+                row = simd.load(zero, own, pixel, col) * simd.load(zero, gains, pixel, col)
+                simd.store(row, own, pixel, col)
+        for pixel in range(chunk):
+            totals[pixel] = _rescale(own, pixel, 1.0, is_topic, 0.0, TINY**2)
+        for pixel in range(chunk if threshold else 0):
+            totals[pixel] = _rescale(own, pixel, 1 / totals[pixel], is_topic, threshold, TINY)
+        for pixel in range(chunk):
+            _rescale(own, pixel, 1 / totals[pixel], is_topic, 0.0, TINY)
+
+
+@inlined
+def _divide_strip(
+    zeros: simd.Tile, data: Array, shares: Array, topics: Array, col: int, ratios: Array
+) -> None:
+    for row in range(0, len(ratios), TILE_ROWS):
+        tile = zeros
+        for k in range(len(topics)):
+            tile = simd.add_outer_down(tile, shares, row, k, simd.load(zeros[0], topics, k, col))
+        simd.store(simd.divide(simd.load(zeros, data, row, col), tile), ratios, row, col)
+
+
+@inlined
+def _rescale(shares: Array, pixel: int, factor: float, is_topic: Array, threshold: float, floor: float) -> float:
+    """Set a row to max(row·factor − threshold, floor), and return its sum."""
+    total = zero = simd.zero_tile(shares, 1, 1)[0]
+    for col in range(0, shares.shape[1], simd.lanes(shares)):
+        row = simd.maximum(simd.load(zero, shares, pixel, col) * factor - threshold, floor)
+        row *= simd.load(zero, is_topic, 0, col)
+        simd.store(row, shares, pixel, col)
+        total += row
+    return simd.total(total)
+
+
+@kernel
+def _likelihood(data: Array, shares: Array, topics: Array, model: Array) -> tuple[float, float]:
+    depths = np.full(data.shape[1], len(topics), np.int32)
+    weighted = total = 0.0
+    for first in range(0, len(data), len(model)):
+        tiles.multiply(shares[first : first + len(model)], len(model), topics, depths, model)
+        for pixel in range(len(model)):
+            for word in range(data.shape[1]):
+                weighted += data[first + pixel, word] * simd.log(np.float64(model[pixel, word]))
+                total += data[first + pixel, word]
+    return weighted, total

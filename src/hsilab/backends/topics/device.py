@@ -1,0 +1,78 @@
+"""Topic models on CUDA and OpenCL devices."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from hsilab.backends.runtime.device import Bound, DeviceArray, groups_for
+from hsilab.backends.topics import TINY
+from hsilab.cube import Array
+
+_SOURCE = Path(__file__).with_name("kernels.c")
+_MOST_FUSED = 20
+
+
+class Model:
+    def __init__(self, block: DeviceArray, unit: float, shares: Array, topics: Array) -> None:
+        device, (self._count, words), n = block.device, block.shape, len(topics)
+        self._device, self._tiles = device, groups_for(self._count, 128)
+        self._pitch = pitch = 128 * self._tiles
+        self._kernel = partial(
+            device.kernel, _SOURCE, PIXEL=block.dtype, WORDS=words, N=n, FEW=n <= _MOST_FUSED, TINY=TINY
+        )
+        self._data, self._shares = (device.empty((rows, pitch), np.float32) for rows in (words, n))
+        self._topics = device.put(topics.astype(np.float32))
+        self._kernel("fill")(pitch // 32, 256, block, self._count, pitch, np.float64(1 / unit), self._data)
+        start = device.put(shares.astype(np.float32, copy=False))
+        self._kernel("transpose_shares")(self._tiles, 128, start, self._count, pitch, False, self._shares)
+        self._launches: dict[tuple[float, float], list[Bound]] = {}
+
+    def step(self, share_threshold: float, topic_threshold: float) -> None:
+        if (key := (share_threshold, topic_threshold)) not in self._launches:
+            self._launches[key] = self._plan_step(*key)
+        for launch in self._launches[key]:
+            launch()
+
+    def _plan_step(self, share_threshold: float, topic_threshold: float) -> list[Bound]:
+        device, kernel, tiles, pitch = self._device, self._kernel, self._tiles, self._pitch
+        (n, words), x, a, t = self._topics.shape, self._data, self._shares, self._topics
+        if n <= _MOST_FUSED:
+            count = groups_for(tiles, groups_for(tiles, 8 * device.units))
+            parts = device.empty((count, n, words), np.float32)
+            launches = [kernel("fused_step").bind(count, 128, x, a, t, pitch, float(share_threshold), parts)]
+        else:
+            per_part = groups_for(words, 64) * groups_for(n, 128)
+            share = 16 * groups_for(pitch // 16, max(1, 3 * device.units // per_part, pitch // 2**14))
+            count = groups_for(pitch, share)
+            parts, q = device.empty((count, n, words), np.float32), device.empty(x.shape, np.float32)
+            launches = [
+                kernel("find_ratios").bind(tiles * groups_for(words, 64), 128, x, a, t, pitch, q),
+                kernel("find_parts").bind(count * per_part, 128, q, a, pitch, share, parts),
+                kernel("grow_shares").bind(tiles * groups_for(n, 64), 128, q, a, t, pitch),
+                kernel("normalise_shares").bind(tiles, 128, a, pitch, float(share_threshold)),
+            ]
+        sums = device.empty((n, words), np.float32)
+        return [
+            *launches,
+            kernel("add_parts").bind(groups_for(n * words, 8), 256, parts, count, sums),
+            kernel("update_topics").bind(n, 64, sums, float(topic_threshold), t),
+        ]
+
+    def likelihood(self) -> float:
+        totals = self._device.empty((2, self._pitch), np.float64)
+        factors = (self._data, self._shares, self._topics)
+        self._kernel("likelihood")(self._tiles, 128, *factors, self._pitch, totals)
+        weighted, total = self._device.get(totals).sum(axis=1)
+        return float(weighted / total)
+
+    def shares(self) -> DeviceArray:
+        rows = self._device.empty((self._count, len(self._shares)), np.float32)
+        self._kernel("transpose_shares")(self._tiles, 128, self._shares, self._count, self._pitch, True, rows)
+        return rows
+
+    def topics(self) -> Array:
+        return self._device.get(self._topics)
+
+
+start = Model

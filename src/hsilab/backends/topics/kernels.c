@@ -1,0 +1,277 @@
+// An EM step in float32. Constants: PIXEL, WORDS, N (topics), FEW, TINY.
+// X is (WORDS, pitch) and A is (N, pitch), so that neighbouring threads read neighbouring pixels;
+// the pitch is a multiple of 128, and its spare pixels have no data. T is (N, WORDS).
+
+#define FLOOR ((float)TINY)
+
+// Transposes 32 pixels of a block into X.
+KERNEL(256) fill(GLOBAL const PIXEL *RESTRICT block, int count, int pitch, double factor,
+                 GLOBAL float *RESTRICT x) {
+  SHARED float tile[32][33];
+  const int lane = THREAD % 32, first = GROUP * 32;
+  for (int base = 0; base < WORDS; base += 32) {
+    for (int i = THREAD / 32; i < 32; i += 8)
+      tile[i][lane] = first + i < count && base + lane < WORDS
+                          ? fmax(block[(i64)(first + i) * WORDS + base + lane] * factor, 0.0) : 0;
+    BARRIER();
+    for (int i = THREAD / 32; i < 32 && base + i < WORDS; i += 8)
+      x[(i64)(base + i) * pitch + first + lane] = tile[lane][i];
+    BARRIER();
+  }
+}
+
+KERNEL(128) transpose_shares(GLOBAL const float *RESTRICT from, int count, int pitch, int to_rows,
+                             GLOBAL float *RESTRICT to) {
+  const i64 pixel = GROUP * 128 + THREAD;
+  for (int k = 0; k < N; k++) {
+    if (!to_rows) to[k * (i64)pitch + pixel] = pixel < count ? from[pixel * N + k] : 1;
+    else if (pixel < count) to[pixel * N + k] = from[k * (i64)pitch + pixel];
+  }
+}
+
+// `totals` holds each pixel's sum of X·log(AT), then its sum of X.
+KERNEL(128) likelihood(GLOBAL const float *RESTRICT x, GLOBAL const float *RESTRICT a,
+                       GLOBAL const float *RESTRICT t, int pitch, GLOBAL double *RESTRICT totals) {
+  const i64 pixel = GROUP * 128 + THREAD;
+  double weighted = 0, total = 0;
+  for (int word = 0; word < WORDS; word++) {
+    float model = 0;
+    for (int k = 0; k < N; k++) model += a[k * (i64)pitch + pixel] * t[k * WORDS + word];
+    weighted += x[word * (i64)pitch + pixel] * log((double)model);
+    total += x[word * (i64)pitch + pixel];
+  }
+  totals[pixel] = weighted, totals[pitch + pixel] = total;
+}
+
+// Adds the groups' parts of AᵀQ in a fixed order: 8 entries to a group.
+KERNEL(256) add_parts(GLOBAL const float *RESTRICT parts, int count, GLOBAL float *RESTRICT sums) {
+  SHARED float shared[32][8];
+  const int entry = GROUP * 8 + THREAD % 8;
+  float sum = 0;
+  if (entry < N * WORDS) {
+    UNROLL_16 for (int part = THREAD / 8; part < count; part += 32) sum += parts[(i64)part * N * WORDS + entry];
+  }
+  shared[THREAD / 8][THREAD % 8] = sum;
+  BARRIER();
+  if (THREAD < 8 && entry < N * WORDS) {
+    UNROLL for (int i = 1; i < 32; i++) sum += shared[i][THREAD];
+    sums[entry] = sum;
+  }
+}
+
+FUNCTION float group_sum(float value, LOCAL float *shared) {
+  BARRIER();
+  shared[THREAD] = value;
+  BARRIER();
+  float sum = 0;
+  UNROLL for (int i = 0; i < 64; i++) sum += shared[i];
+  return sum;
+}
+
+// A group to a topic.
+KERNEL(64) update_topics(GLOBAL const float *RESTRICT sums, float threshold, GLOBAL float *RESTRICT t) {
+  SHARED float shared[64];
+  const int row = GROUP * WORDS;
+  float values[(WORDS + 63) / 64], total = 0;
+  UNROLL for (int i = 0; 64 * i < WORDS; i++) {
+    const int word = 64 * i + THREAD;
+    total += values[i] = word < WORDS ? fmax(t[row + word] * sums[row + word], FLOOR * FLOOR) : 0;
+  }
+  const float scale = 1 / group_sum(total, shared);
+  total = 0;
+  UNROLL for (int i = 0; 64 * i < WORDS; i++)
+    total += values[i] = 64 * i + THREAD < WORDS ? fmax(values[i] * scale - threshold, FLOOR) : 0;
+  total = group_sum(total, shared);
+  UNROLL for (int i = 0; 64 * i < WORDS; i++)
+    if (64 * i + THREAD < WORDS) t[row + 64 * i + THREAD] = fmax(values[i] / total, FLOOR);
+}
+
+#if FEW
+
+// With few topics, one pass over X does the whole step: a thread to a pixel finds Q and its own
+// new shares, 32 words at a time, and then a thread to a word and 32 pixels adds up AᵀQ.
+#define QUADS ((N + 3) / 4)
+
+KERNEL(128) fused_step(GLOBAL const float *RESTRICT x, GLOBAL float *RESTRICT a,
+                       GLOBAL const float *RESTRICT t, int pitch, float threshold,
+                       GLOBAL float *RESTRICT parts) {
+  SHARED float4 topics[32 * QUADS], shares[4 * QUADS][32], ratios[32][33];
+  SHARED float quarters[4][N][32];
+  const int lane = THREAD % 32, quarter = THREAD / 32;
+  for (int first = GROUP * 128; first < pitch; first += GROUPS * 128) {
+    const i64 pixel = first + THREAD;
+    float own[4 * QUADS], gains[4 * QUADS];
+    UNROLL for (int k = 0; k < 4 * QUADS; k++) {
+      ((LOCAL float *)shares[k])[THREAD] = own[k] = k < N ? a[k * (i64)pitch + pixel] : 0;
+      gains[k] = 0;
+    }
+    NO_UNROLL for (int base = 0; base < WORDS; base += 32) {
+      float observed[32];
+      UNROLL for (int i = 0; i < 32; i++)
+        observed[i] = base + i < WORDS ? x[(base + i) * (i64)pitch + pixel] : 0;
+      UNROLL for (int k = quarter; k < 4 * QUADS; k += 4)
+        ((LOCAL float *)topics)[lane * 4 * QUADS + k] = k < N && base + lane < WORDS ? t[k * WORDS + base + lane] : 1;
+      BARRIER();
+      UNROLL for (int i = 0; i < 32; i++) {
+        float4 topic[QUADS];
+        float model = 0;
+        UNROLL for (int q = 0; q < QUADS; q++) {
+          topic[q] = topics[i * QUADS + q];
+          model += own[4 * q] * topic[q].x, model += own[4 * q + 1] * topic[q].y;
+          model += own[4 * q + 2] * topic[q].z, model += own[4 * q + 3] * topic[q].w;
+        }
+        const float ratio = FAST_DIVIDE(observed[i], model);
+        ((LOCAL float *)ratios[i])[THREAD] = ratio;
+        UNROLL for (int q = 0; q < QUADS; q++) {
+          gains[4 * q] += ratio * topic[q].x, gains[4 * q + 1] += ratio * topic[q].y;
+          gains[4 * q + 2] += ratio * topic[q].z, gains[4 * q + 3] += ratio * topic[q].w;
+        }
+      }
+      BARRIER();
+      float sums[N] = {0};
+      UNROLL for (int i = 0; i < 8; i++) {
+        const float4 ratio = ratios[lane][8 * quarter + i];
+        UNROLL for (int k = 0; k < N; k++) {
+          const float4 share = shares[k][8 * quarter + i];
+          sums[k] += share.x * ratio.x, sums[k] += share.y * ratio.y;
+          sums[k] += share.z * ratio.z, sums[k] += share.w * ratio.w;
+        }
+      }
+      UNROLL for (int k = 0; k < N; k++) quarters[quarter][k][lane] = sums[k];
+      BARRIER();
+      for (int k = quarter; k < N && base + lane < WORDS; k += 4) {
+        GLOBAL float *part = parts + ((i64)GROUP * N + k) * WORDS + base + lane;
+        const float sum = quarters[0][k][lane] + quarters[1][k][lane] + quarters[2][k][lane] + quarters[3][k][lane];
+        *part = first == GROUP * 128 ? sum : *part + sum;
+      }
+    }
+    float total = 0, lowered = 0;
+    UNROLL for (int k = 0; k < N; k++) total += own[k] = fmax(own[k] * gains[k], FLOOR * FLOOR);
+    UNROLL for (int k = 0; k < N; k++) lowered += own[k] = fmax(own[k] / total - threshold, FLOOR);
+    UNROLL for (int k = 0; k < N; k++) a[k * (i64)pitch + pixel] = fmax(own[k] / lowered, FLOOR);
+  }
+}
+
+#else
+
+// With many topics, a step is three matrix products, in tiles of 64 x 128 and 8 x 8 to a thread.
+#define TILE_X ((THREAD & 1) | (THREAD >> 1 & 6) | (THREAD >> 2 & 8))
+#define TILE_Y ((THREAD >> 1 & 1) | (THREAD >> 3 & 2) | (THREAD >> 4 & 4))
+#define ROW(i) (32 * ((i) / 4) + 4 * TILE_Y + (i) % 4)
+#define COL(j) (64 * ((j) / 4) + 4 * TILE_X + (j) % 4)
+#define DEPTH 16
+
+// A matrix with entries (k, i), contiguous along i if `across`, and zero from i = `size` on.
+typedef struct { GLOBAL const float *data; int across, stride, size; } Operand;
+
+// Neighbouring threads fetch along whichever axis is contiguous.
+#define STAGE_K(o, item, side) ((o).across ? (item) / (side) : (item) % DEPTH)
+#define STAGE_I(o, item, side) ((o).across ? (item) % (side) : (item) / DEPTH)
+
+FUNCTION void fetch(Operand o, int side, int base, int depth, float *values) {
+  UNROLL for (int step = 0; step < side / 8; step++) {
+    const int k = base + STAGE_K(o, 128 * step + THREAD, side), i = STAGE_I(o, 128 * step + THREAD, side);
+    values[step] = k < depth && i < o.size ? o.data[o.across ? k * (i64)o.stride + i : i * (i64)o.stride + k] : 0;
+  }
+}
+
+FUNCTION void stage(Operand o, int side, const float *values, LOCAL float4 *tile) {
+  UNROLL for (int step = 0; step < side / 8; step++) {
+    const int item = 128 * step + THREAD;
+    ((LOCAL float *)tile)[STAGE_K(o, item, side) * (side + 4) + STAGE_I(o, item, side)] = values[step];
+  }
+}
+
+// sum[i][j] = Σₖ left(k, ROW(i))·right(k, COL(j))
+FUNCTION void product(Operand left, Operand right, int depth, LOCAL float4 *tiles, float sum[8][8]) {
+  LOCAL float4 *lefts = tiles, *rights = tiles + DEPTH * 17;
+  float next_left[8], next_right[16];
+  fetch(left, 64, 0, depth, next_left);
+  fetch(right, 128, 0, depth, next_right);
+  for (int base = 0; base < depth; base += DEPTH) {
+    stage(left, 64, next_left, lefts);
+    stage(right, 128, next_right, rights);
+    BARRIER();
+    fetch(left, 64, base + DEPTH, depth, next_left);
+    fetch(right, 128, base + DEPTH, depth, next_right);
+    UNROLL for (int k = 0; k < DEPTH; k++) {
+      const float4 l0 = lefts[17 * k + TILE_Y], l1 = lefts[17 * k + 8 + TILE_Y];
+      const float4 r0 = rights[33 * k + TILE_X], r1 = rights[33 * k + 16 + TILE_X];
+      const float l[8] = {l0.x, l0.y, l0.z, l0.w, l1.x, l1.y, l1.z, l1.w};
+      const float r[8] = {r0.x, r0.y, r0.z, r0.w, r1.x, r1.y, r1.z, r1.w};
+      UNROLL for (int i = 0; i < 8; i++) {
+        UNROLL for (int j = 0; j < 8; j++) sum[i][j] += l[i] * r[j];
+      }
+    }
+    BARRIER();
+  }
+}
+
+#define WORD_TILES ((WORDS + 63) / 64)
+#define TOPIC_TILES ((N + 63) / 64)
+#define FOUR(array, row, j) (*(GLOBAL float4 *)((array) + (row) * (i64)pitch + first + COL(j)))
+
+// Q = X / (TᵀA)
+KERNEL(128) find_ratios(GLOBAL const float *RESTRICT x, GLOBAL const float *RESTRICT a,
+                        GLOBAL const float *RESTRICT t, int pitch, GLOBAL float *RESTRICT q) {
+  SHARED float4 tiles[DEPTH * 50];
+  const int top = GROUP % WORD_TILES * 64, first = GROUP / WORD_TILES * 128;
+  const Operand left = {t + top, 1, WORDS, WORDS - top}, right = {a + first, 1, pitch, 128};
+  float sum[8][8] = {{0}};
+  product(left, right, N, tiles, sum);
+  UNROLL for (int i = 0; i < 8; i++) {
+    UNROLL for (int j = 0; j < 8; j += 4) {
+      if (top + ROW(i) >= WORDS) continue;
+      const float4 seen = FOUR(x, top + ROW(i), j);
+      FOUR(q, top + ROW(i), j) = FLOAT4(FAST_DIVIDE(seen.x, sum[i][j]), FAST_DIVIDE(seen.y, sum[i][j + 1]),
+                                        FAST_DIVIDE(seen.z, sum[i][j + 2]), FAST_DIVIDE(seen.w, sum[i][j + 3]));
+    }
+  }
+}
+
+// One part of AQᵀ, over `share` pixels.
+KERNEL(128) find_parts(GLOBAL const float *RESTRICT q, GLOBAL const float *RESTRICT a, int pitch,
+                       int share, GLOBAL float *RESTRICT parts) {
+  SHARED float4 tiles[DEPTH * 50];
+  const int wide_tiles = (N + 127) / 128, part = GROUP / (WORD_TILES * wide_tiles);
+  const int word = GROUP % WORD_TILES * 64, topic = GROUP / WORD_TILES % wide_tiles * 128;
+  const Operand left = {q + word * (i64)pitch + part * share, 0, pitch, WORDS - word};
+  const Operand right = {a + topic * (i64)pitch + part * share, 0, pitch, N - topic};
+  float sum[8][8] = {{0}};
+  product(left, right, min(share, pitch - part * share), tiles, sum);
+  UNROLL for (int i = 0; i < 8; i++) {
+    UNROLL for (int j = 0; j < 8; j++)
+      if (word + ROW(i) < WORDS && topic + COL(j) < N)
+        parts[((i64)part * N + topic + COL(j)) * WORDS + word + ROW(i)] = sum[i][j];
+  }
+}
+
+// A ← A∘(TQ)
+KERNEL(128) grow_shares(GLOBAL const float *RESTRICT q, GLOBAL float *RESTRICT a,
+                        GLOBAL const float *RESTRICT t, int pitch) {
+  SHARED float4 tiles[DEPTH * 50];
+  const int top = GROUP % TOPIC_TILES * 64, first = GROUP / TOPIC_TILES * 128;
+  const Operand left = {t + top * WORDS, 0, WORDS, N - top}, right = {q + first, 1, pitch, 128};
+  float sum[8][8] = {{0}};
+  product(left, right, WORDS, tiles, sum);
+  UNROLL for (int i = 0; i < 8; i++) {
+    UNROLL for (int j = 0; j < 8; j += 4) {
+      if (top + ROW(i) >= N) continue;
+      const float4 old = FOUR(a, top + ROW(i), j);
+      FOUR(a, top + ROW(i), j) = FLOAT4(old.x * sum[i][j], old.y * sum[i][j + 1],
+                                        old.z * sum[i][j + 2], old.w * sum[i][j + 3]);
+    }
+  }
+}
+
+KERNEL(128) normalise_shares(GLOBAL float *RESTRICT a, int pitch, float threshold) {
+  GLOBAL float *own = a + GROUP * 128 + THREAD;
+  float total = 0, lowered = 0;
+  UNROLL_16 for (int k = 0; k < N; k++) total += fmax(own[k * (i64)pitch], FLOOR * FLOOR);
+#define LOWERED fmax(fmax(own[k * (i64)pitch], FLOOR * FLOOR) / total - threshold, FLOOR)
+  for (int k = 0; k < N && threshold > 0; k++) lowered += LOWERED;
+  UNROLL_16 for (int k = 0; k < N; k++)
+    own[k * (i64)pitch] = threshold > 0 ? fmax(LOWERED / lowered, FLOOR) : LOWERED;
+}
+
+#endif

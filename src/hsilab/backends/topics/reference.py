@@ -1,0 +1,44 @@
+"""Topic models in NumPy."""
+
+import numpy as np
+
+from hsilab.backends.topics import TINY
+from hsilab.cube import Array
+from hsilab.stages import stage
+
+
+class Model:
+    def __init__(self, block: Array, unit: float, shares: Array, topics: Array) -> None:
+        self._data = np.maximum(block, 0) / unit
+        self._shares, self._topics = shares.astype(float), topics.astype(float)
+
+    def step(self, share_threshold: float, topic_threshold: float) -> None:
+        shares, topics = self._shares, self._topics
+        with stage("expectation"):
+            ratios = shares @ topics
+            np.divide(self._data, ratios, out=ratios)
+        with stage("topics"):
+            self._topics = normalised(topics * (shares.T @ ratios), topic_threshold)
+        with stage("shares"):
+            self._shares = normalised(shares * (ratios @ topics.T), share_threshold)
+
+    def likelihood(self) -> float:
+        return float(np.vdot(self._data, np.log(self._shares @ self._topics)) / self._data.sum())
+
+    def shares(self) -> Array:
+        return self._shares
+
+    def topics(self) -> Array:
+        return self._topics
+
+
+def normalised(rows: Array, threshold: float) -> Array:
+    rows = np.maximum(rows, TINY**2)
+    rows /= rows.sum(axis=1, keepdims=True)
+    if threshold:
+        rows = np.maximum(rows - threshold, TINY)
+        rows /= rows.sum(axis=1, keepdims=True)
+    return np.maximum(rows, TINY)
+
+
+start = Model
