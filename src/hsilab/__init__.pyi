@@ -25,3 +25,9 @@ from .algorithms.vca import vca as vca
 from .algorithms.unmix import unmix as unmix
 from .algorithms.topics import deplsa as deplsa
 from .algorithms.topics import plsa as plsa
+from .algorithms.hyca import hyca_decode as hyca_decode
+from .algorithms.hyca import hyca_encode as hyca_encode
+from .measurements import Measurements as Measurements
+from .algorithms.hierarchy import Hierarchy as Hierarchy
+from .algorithms.segmentation import hseg as hseg
+from .algorithms.segmentation import rhseg as rhseg

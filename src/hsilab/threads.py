@@ -49,9 +49,9 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def spread(work: Callable[[T], R], items: Sequence[T], threads: int | None = None) -> list[R]:
+def spread(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`[work(item) for item in items]`, each thread taking the next item when it is free."""
-    helpers = min(threads or thread_count(), len(items)) - 1
+    helpers = min(thread_count(), len(items)) - 1 if len(items) > 1 else 0
     if helpers < 1:
         return [work(item) for item in items]
     results: list[Any] = [None] * len(items)

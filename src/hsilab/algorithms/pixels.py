@@ -49,7 +49,7 @@ class Pixels:
         self.dtype = native_type(cube.data.dtype)
         rows, cols, _ = cube.shape
         row_bytes = cols * self.bands * backend.itemsize(self.dtype)
-        self._runs = memory.row_runs(rows, row_bytes, memory.budget() // 2)
+        self.runs = memory.row_runs(rows, row_bytes, memory.budget() // 2)
         self._fits = rows * row_bytes <= backend.resident_bytes()
         self.memo: dict[str, Any] = {}
         """What one stage of a call has worked out that a later one needs."""
@@ -81,13 +81,13 @@ class Pixels:
         if (key := (rows.start, rows.stop)) in self._resident:
             return self._resident[key]
         matrix = self.backend.put(self.host_rows(rows))
-        if self._fits and rows in self._runs:
+        if self._fits and rows in self.runs:
             self._resident[key] = matrix
         return matrix
 
     def blocks(self) -> Iterator[tuple[slice, Matrix]]:
         """Each block's span of matrix rows, and its values."""
-        for rows in tracked(self._runs):
+        for rows in tracked(self.runs):
             if (span := self.span(rows)).stop > span.start:
                 yield span, self.rows(rows)
 
@@ -109,7 +109,7 @@ class Pixels:
         if self.count * pixel_bytes <= self.backend.resident_bytes():
             kept = [(span, operation(block)) for span, block in self.blocks()]
             return lambda: iter(kept)
-        spilled, spans = self.map(operation), [self.span(rows) for rows in self._runs]
+        spilled, spans = self.map(operation), [self.span(rows) for rows in self.runs]
         return lambda: ((s, self.backend.put(spilled[s])) for s in spans if s.stop > s.start)
 
     def whole(self, extra_bytes: int, work: str) -> Matrix:

@@ -241,6 +241,19 @@ for _symbols, _implementation in {
 
 
 @_operation
+def root(_: Any, vector: Any) -> Any:
+    """The square root of each lane."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        out = _Emitter(context, builder, vector)
+        name = f"llvm.sqrt.v{vector.lanes}f{vector.dtype.bitwidth}"
+        sqrt = cgutils.get_or_insert_function(builder.module, ir.FunctionType(out.machine, [out.machine]), name)
+        return out.build(lambda *cell: builder.call(sqrt, [out.cell(args[0], vector, *cell)]))
+
+    return vector(vector), emit
+
+
+@_operation
 def total(_: Any, vector: Any) -> Any:
     """The sum of a vector's lanes."""
 

@@ -35,7 +35,7 @@ def read(path: str | os.PathLike[str], variable: str | None = None) -> Cube | Li
     cubes, and ENVI and CSV libraries. `variable` picks one array of a file that holds several.
     """
     path = Path(path).expanduser()
-    with _reading(path):
+    with explained(path):
         reader = importlib.import_module(f"hsilab.io.{format_of(path)}")
         found: Cube | Library = reader.read(path, variable)
         return found
@@ -55,7 +55,7 @@ def read_library(path: str | os.PathLike[str]) -> Library:
 
 def read_array(path: Path, variable: str | None = None) -> Array:
     """A map, a table of spectra or another array of any shape, such as ground truth."""
-    with _reading(path):
+    with explained(path):
         if format_of(path) == "arrays":
             from hsilab.io import arrays
 
@@ -82,12 +82,13 @@ def format_of(path: Path) -> str:
 
 def files_of(path: Path) -> list[Path]:
     """Every file that `read(path)` reads."""
-    with _reading(path):
+    with explained(path):
         return list(envi.pair_of(path)) if format_of(path) == "envi" else [path]
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong in reading `path` into an error that names it."""
     try:
         yield
     except (HsilabError, MemoryError):

@@ -13,6 +13,8 @@
 #define GROUP ((int)blockIdx.x)
 #define GROUPS ((int)gridDim.x)
 #define BARRIER() __syncthreads()
+#define ATOMIC_ADD atomicAdd
+#define ATOMIC_EXCHANGE atomicExch
 #define FORGET() asm volatile("" ::: "memory")
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")

@@ -115,6 +115,11 @@ class Device(Backend, ABC):
         self._transfer(matrix.buffer, array, upload=False)
         return array
 
+    @property
+    def is_nvidia(self) -> bool:
+        """Whether kernels may use PTX."""
+        return self.pci_address is not None
+
     def probe(self) -> None:
         value = self.put(np.ones(1))
         self.kernel(Path(__file__).with_name("probe.c"), "probe")(1, 1, value)

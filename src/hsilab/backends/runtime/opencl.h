@@ -10,6 +10,8 @@
 #define GROUP ((int)get_group_id(0))
 #define GROUPS ((int)get_num_groups(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#define ATOMIC_ADD atomic_add
+#define ATOMIC_EXCHANGE atomic_xchg
 #define FORGET() mem_fence(CLK_LOCAL_MEM_FENCE)
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")

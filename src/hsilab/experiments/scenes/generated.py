@@ -1,11 +1,14 @@
 """Seeded synthetic scenes: mixtures with known truth, and stand-ins for scenes we lack."""
 
+from pathlib import Path
+
 import numpy as np
 from scipy import ndimage
 
 from hsilab.algorithms import checks
 from hsilab.cube import Array
 from hsilab.experiments.scenes.truth import Truth
+from hsilab.io.reading import read_array
 
 
 def smooth_spectra(n: int, bands: int, rng: np.random.Generator) -> Array:
@@ -72,6 +75,22 @@ def mixtures(
         abundances=shares,
         names=np.array([f"material {index + 1}" for index in range(n)]),
     )
+
+
+def squares(library: Path, seed: int = 0) -> tuple[Array, Truth]:
+    """The HYCA paper's 110×110 scene of five spectra drawn from the USGS library.
+
+    In a grid of 10-pixel squares, row r mixes r of them equally; the background mixes all five.
+    """
+    table = read_array(library, "datalib")[:, 3:].T  # after wavelength, resolution and channel
+    table = table[(table > -1).all(axis=1)]
+    spectra = table[np.random.default_rng(seed).choice(len(table), 5, replace=False)]
+    shares = np.tile([0.1, 0.1, 0.2, 0.2, 0.4], (110, 110, 1))
+    for row, col in np.ndindex(5, 5):
+        mixture = np.roll(np.arange(5) <= row, col) / (row + 1)
+        shares[20 * row + 10 : 20 * row + 20, 20 * col + 10 : 20 * col + 20] = mixture
+    names = np.array([f"material {index + 1}" for index in range(5)])
+    return (shares @ spectra).astype(np.float32), Truth(spectra=spectra, abundances=shares, names=names)
 
 
 def standin(shape: tuple[int, int, int], dtype: str, seed: int = 0) -> Array:

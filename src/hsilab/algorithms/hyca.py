@@ -1,0 +1,173 @@
+"""HYCA: a few random measurements of each pixel, and the smooth abundances that explain them."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hsilab.algorithms import checks
+from hsilab.algorithms.abundances import on_good_bands
+from hsilab.algorithms.components import eigenpairs
+from hsilab.algorithms.moments import moments, rank
+from hsilab.algorithms.pixels import Pixels, prepared
+from hsilab.algorithms.vca import vertices
+from hsilab.backends import admm, choose, linear
+from hsilab.cube import Array, CubeLike
+from hsilab.errors import InputError
+from hsilab.measurements import Measurements
+from hsilab.stages import stage
+
+MAX_WINDOW, MAX_SPECTRA = 32, 256
+_SMOOTHING = 0.6
+"""λ, in units of noise² / roughness: the weight of a Laplace prior on the differences."""
+_SHRINKAGE = 10.0
+"""λ / μ, in units of the roughness."""
+_QUIETEST = 1e-3
+"""The least noise that λ assumes, against a typical step: without any, nothing is smoothed."""
+
+
+def hyca_encode(
+    cube: CubeLike,
+    q: int = 5,
+    window: int = 4,
+    spectra: ArrayLike | None = None,
+    n: int | None = None,
+    seed: int = 0,
+    *,
+    basis: str = "svd",
+    sensing: str = "subspace",
+    backend: str = "auto",
+    device: int = 0,
+) -> Measurements:
+    """Take `q` inner products of each pixel, with vectors that repeat every `window` pixels.
+
+    Without `spectra`, the encoder finds `n` (by default `q`) of them: the leading singular vectors
+    (`basis="svd"`) or pure pixels (`"vca"`). The vectors are random. `sensing="subspace"` draws
+    them within the basis, which keeps out what the basis cannot hold; `"gaussian"` draws them in
+    all bands, as a coded aperture must. The paper's form is `basis="vca", sensing="gaussian"`.
+
+    >>> cube = np.random.default_rng(0).dirichlet([1, 1, 1], (12, 10)) @ np.eye(3, 20)
+    >>> measurements = hyca_encode(cube + 1, q=3)
+    >>> measurements.values.shape, bool(np.allclose(hyca_decode(measurements), cube + 1, atol=1e-3))
+    ((12, 10, 3), True)
+    """
+    window, rng = checks.whole("window", window, 1, MAX_WINDOW), checks.random(seed)
+    checks.one_of("basis", basis, ("svd", "vca"))
+    are_endmembers = spectra is not None or basis == "vca"
+    checks.one_of("sensing", sensing, ("gaussian", "subspace"))
+    with prepared(cube, "hyca_encode", backend, device) as pixels:
+        q = checks.whole("q", q, 1, len(pixels.good_bands))
+        matrix = _basis(pixels, spectra, checks.whole("n", q if n is None else n, 1, MAX_SPECTRA), basis, seed)
+        if spectra is not None and n not in (None, len(matrix)):
+            raise InputError(f"n is {n}, but {len(matrix)} spectra were given. Leave n out.")
+        usable = matrix.any(axis=0) if spectra is not None else np.ones(pixels.bands, bool)
+        vectors = _draw(matrix, (window, window, q), sensing, rng) * usable
+        with stage("measure"):
+            values, coefficients, noise = _measure(pixels, vectors, matrix)
+        steps = np.concatenate([np.abs(np.diff(coefficients, axis=axis)).ravel() for axis in (0, 1)])
+        steps = steps[~np.isnan(steps)]
+        roughness = max(steps.mean() if len(steps) else 0, 1e-3 * np.nanmean(np.abs(coefficients)), 1e-30)
+        matrices = np.nan_to_num(pixels.all_bands(vectors)).astype(np.float32)
+        source = pixels.cube
+        return Measurements(
+            values, matrices, pixels.all_bands(matrix), noise, float(roughness), are_endmembers,
+            source.wavelengths, source.nodata, source.georeference,
+        )  # fmt: skip
+
+
+def hyca_decode(
+    measurements: Measurements,
+    iterations: int = 175,
+    solver: str = "fast",
+    *,
+    smoothing: float = 1.0,
+    lam: float | None = None,
+    mu: float | None = None,
+    inner_steps: int = 2,
+    joint: bool = False,
+    work_group: int = 128,
+    backend: str = "auto",
+    device: int = 0,
+) -> Array:
+    """The float32 cube whose coefficients z minimise ½‖y − Kz‖² + λ·TV(z), by ADMM with penalty μ.
+
+    `solver="fft"` solves each step's linear system exactly; `"fast"` takes `inner_steps` Richardson
+    steps. `lam` and `mu` follow the noise and roughness that the encoder measured, and `smoothing`
+    multiplies that λ. `joint` takes TV over each pixel's two differences together, not apart.
+    `work_group` is the size of a device's groups of threads.
+    """
+    if not isinstance(measurements, Measurements):
+        raise InputError(f"hyca_decode takes Measurements, from hyca_encode; got {type(measurements)}.")
+    checks.one_of("solver", solver, ("fast", "fft"))
+    spectra = measurements.spectra
+    chosen = choose(backend, device, "hyca_decode", measurements.shape)
+    rows, cols, bands = measurements.shape
+    chosen.require(rows * cols * (80 * len(spectra) + chosen.itemsize(np.dtype("f4")) * bands), "HYCA")
+    with chosen.active():
+        with stage("set-up"):
+            forward, backward, threshold = _terms(measurements, smoothing, lam, mu)
+            problem = admm.Problem(
+                measurements.values.astype(np.float32, copy=False), forward, backward, threshold,
+                measurements.nonnegative, bool(joint), checks.whole("iterations", iterations, 1, 10**6),
+                checks.whole("inner_steps", inner_steps, 1, 100) * (solver == "fast"),
+                checks.whole("work_group", work_group, 1, 1024),
+            )  # fmt: skip
+        with stage("iterate"):
+            coefficients = admm.on(chosen).solve(chosen, problem)
+        with stage("rebuild"):
+            cube = linear.on(chosen).project(coefficients, np.zeros(len(spectra)), spectra, np.float32)
+            return chosen.get(cube).astype(np.float32, copy=False).reshape(measurements.shape)
+
+
+def _basis(pixels: Pixels, spectra: ArrayLike | None, n: int, basis: str, seed: int) -> Array:
+    if spectra is not None:
+        matrix = on_good_bands(pixels, spectra)
+        checks.whole("The number of spectra", len(matrix), 1, MAX_SPECTRA)
+        return matrix
+    if basis == "vca":
+        return pixels.take(vertices(pixels, n, seed))
+    values, vectors = eigenpairs(moments(pixels).correlation, min(n, pixels.bands))
+    vectors = vectors[:, : max(1, rank(values))]
+    return (vectors * np.sign(vectors.sum(axis=0) + 1e-30)).T * np.sqrt(values[0])
+
+
+def _draw(basis: Array, shape: tuple[int, int, int], sensing: str, rng: np.random.Generator) -> Array:
+    """Measurement vectors, already rounded as they are stored."""
+    if sensing == "gaussian":
+        vectors = rng.standard_normal((*shape, basis.shape[1]))
+    else:
+        axes = np.linalg.qr(basis.T)[0].T
+        size = max(shape[2], len(axes))
+        vectors = np.linalg.qr(rng.standard_normal((*shape[:2], size, size)))[0][..., : shape[2], : len(axes)] @ axes
+    return vectors.astype(np.float32).astype(np.float64)
+
+
+def _measure(pixels: Pixels, vectors: Array, basis: Array) -> tuple[Array, Array, float]:
+    """The measurements and the least-squares coefficients, as images, and the noise."""
+    backend, (window, _, q, _) = pixels.backend, vectors.shape
+    inverse, origin = np.linalg.pinv(basis, rtol=1e-10), np.zeros(pixels.bands)
+    found, squares = np.empty((pixels.count, q + len(basis)), np.float32), 0.0
+    for rows in pixels.runs:
+        block, out = pixels.host_rows(rows), found[pixels.span(rows)]
+        row, col = np.nonzero(pixels.valid[rows])
+        places = (row + rows.start) % window * window + col % window
+        for place in np.unique(places):
+            own, at = vectors[divmod(place, window)].T, np.flatnonzero(places == place)
+            part = linear.on(backend).project(backend.put(block[at]), origin, np.hstack([own, inverse]), np.float64)
+            out[at] = part = backend.get(part)
+            squares += np.square(part[:, :q] - part[:, q:] @ (basis @ own)).sum()
+    values = pixels.image(np.ascontiguousarray(found[:, :q]))
+    return values, pixels.image(found[:, q:]), float(np.sqrt(squares / (pixels.count * q)))
+
+
+def _terms(
+    measurements: Measurements, smoothing: float, lam: float | None, mu: float | None
+) -> tuple[Array, Array, float]:
+    """K, Kᵀ(KKᵀ + μI)⁻¹ and λ/μ."""
+    forward = measurements.matrices @ np.nan_to_num(measurements.spectra).T
+    roughness = measurements.roughness
+    quietest = _QUIETEST * np.sqrt(np.mean(forward**2)) * roughness
+    usual = _SMOOTHING * max(measurements.noise, quietest) ** 2 / roughness
+    lam = usual * checks.real("smoothing", smoothing, 0, 1e12) if lam is None else checks.real("lam", lam, 0, 1e300)
+    mu = (lam or usual) / (_SHRINKAGE * roughness) if mu is None else checks.real("mu", mu, 1e-300, 1e300)
+    left, values, right = np.linalg.svd(forward, full_matrices=False)
+    backward = right.swapaxes(2, 3) * (values / (values**2 + mu))[:, :, None] @ left.swapaxes(2, 3)
+    return forward, backward, float(lam / mu)

@@ -1,0 +1,154 @@
+"""The graph of an image's regions between two levels of merging, and its split into tiles."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hsilab.backends.merging import Merges, Tiles
+from hsilab.cube import Array
+from hsilab.threads import inlined, kernel
+
+
+@dataclass(frozen=True)
+class Regions:
+    leaves: Array
+    """The leaf that stands for each region."""
+    sizes: Array
+    edges: Array
+    """(e, 2) int32: each adjacent pair once."""
+
+    def tiled(self, tile_of: Array, keep: int) -> Tiles:
+        """`tile_of` numbers the tiles from 0; some may be empty."""
+        return Tiles(*_split(tile_of.astype(np.int32), self.sizes, self.edges), keep)
+
+    def merged(self, tiles: Tiles, merges: Merges) -> tuple["Regions", Array, Array]:
+        """The regions that remain, and the merges as pairs of leaves, with their costs."""
+        done = np.flatnonzero(merges.pairs[:, 0] >= 0)
+        pairs = tiles.regions[merges.pairs[done] + tiles.firsts()[done, None]]
+        remaining = tiles.regions[tiles.remaining(merges)]
+        owners = _owners(len(self.sizes), remaining, pairs)
+        sizes = np.bincount(owners, self.sizes).astype(np.int32)
+        after = Regions(self.leaves[remaining], sizes, contracted(self.edges, owners, len(sizes)))
+        return after, self.leaves[pairs], merges.costs[done]
+
+
+@kernel
+def pixel_edges(valid: Array, neighbours: int) -> Array:
+    """Adjacent pairs of valid pixels, numbered in row-major order."""
+    rows, cols = valid.shape
+    numbers, count = np.full((rows + 1, cols + 2), -1, np.int32), 0
+    edges, found = np.empty((rows * cols * neighbours // 2 + 1, 2), np.int32), 0
+    for row in range(rows):
+        for col in range(cols):
+            if valid[row, col]:
+                numbers[row + 1, col + 1] = count
+                for down, across in ((1, 0), (0, 1), (0, 0), (0, 2)):
+                    edges[found, 0], edges[found, 1] = numbers[row + down, col + across], count
+                    found += edges[found, 0] >= 0 and (neighbours == 8 or down + across == 1)
+                count += 1
+    return edges[:found]
+
+
+@kernel
+def contracted(edges: Array, owners: Array, count: int) -> Array:
+    """The edges between different owners, each once."""
+    starts = np.zeros(count + 1, np.int64)
+    for edge in range(len(edges)):
+        a, b = owners[edges[edge, 0]], owners[edges[edge, 1]]
+        starts[min(a, b) + 1] += a != b
+    starts = np.cumsum(starts)
+    higher, filled = np.empty(starts[-1] + 1, np.int32), starts.copy()
+    for edge in range(len(edges)):
+        a, b = owners[edges[edge, 0]], owners[edges[edge, 1]]
+        if a != b:
+            higher[filled[min(a, b)]] = max(a, b)
+            filled[min(a, b)] += 1
+    unique, seen, found = np.empty((len(higher), 2), np.int32), np.full(count, -1, np.int32), 0
+    for low in range(count):
+        for at in range(starts[low], starts[low + 1]):
+            unique[found, 0], unique[found, 1] = low, higher[at]
+            found += seen[higher[at]] != low
+            seen[higher[at]] = low
+    return unique[:found]
+
+
+@kernel
+def components(count: int, edges: Array) -> Array:
+    """Each node's connected component, numbered from 0 in order of first appearance."""
+    parents = np.arange(count)
+    for edge in range(len(edges)):
+        a, b = _root(parents, edges[edge, 0]), _root(parents, edges[edge, 1])
+        parents[max(a, b)] = min(a, b)
+    numbers, found = np.empty(count, np.int32), 0
+    for node in range(count):
+        numbers[node] = found if parents[node] == node else numbers[parents[node]]
+        found += parents[node] == node
+    return numbers
+
+
+@inlined
+def _root(parents: Array, node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@kernel
+def _owners(count: int, remaining: Array, pairs: Array) -> Array:
+    owners = np.empty(count, np.int32)
+    for place in range(len(remaining)):
+        owners[remaining[place]] = place
+    for merge in range(len(pairs) - 1, -1, -1):
+        owners[pairs[merge, 1]] = owners[pairs[merge, 0]]
+    return owners
+
+
+@kernel
+def subtree_peaks(leaves: int, pairs: Array, costs: Array) -> Array:
+    """For each merge, the highest cost among it and the merges that it builds on."""
+    peaks, highest = np.empty(len(costs)), np.zeros(leaves)
+    for merge in range(len(costs)):
+        kept, absorbed = pairs[merge, 0], pairs[merge, 1]
+        peaks[merge] = highest[kept] = max(costs[merge], highest[kept], highest[absorbed])
+    return peaks
+
+
+@kernel
+def _split(tile_of: Array, sizes: Array, edges: Array) -> tuple[Array, Array, Array, Array, Array]:
+    own, local = np.zeros(tile_of.max() + 1, np.int32), np.empty(len(sizes), np.int32)
+    for region in range(len(sizes)):
+        local[region] = own[tile_of[region]]
+        own[tile_of[region]] += 1
+    bounds, crossing = np.zeros((len(own) + 1, 2), np.int32), 0
+    for edge in range(len(edges)):
+        a, b = tile_of[edges[edge, 0]], tile_of[edges[edge, 1]]
+        bounds[a + 1, 1] += 1
+        bounds[b + 1, 1] += a != b
+        crossing += a != b
+    bounds[:, 1] = np.cumsum(bounds[:, 1])
+    # An edge across a seam goes to both tiles, with its far end as -1 - region for now.
+    ends, filled = np.empty((bounds[-1, 1], 2), np.int32), bounds[:, 1].copy()
+    for edge in range(len(edges)):
+        a, b = edges[edge, 0], edges[edge, 1]
+        if tile_of[a] == tile_of[b]:
+            at = filled[tile_of[a]]
+            ends[at, 0], ends[at, 1], filled[tile_of[a]] = min(local[a], local[b]), max(local[a], local[b]), at + 1
+            continue
+        for near, far in ((a, b), (b, a)):
+            at = filled[tile_of[near]]
+            ends[at, 0], ends[at, 1], filled[tile_of[near]] = local[near], -1 - far, at + 1
+    regions, guest = np.empty(len(sizes) + 2 * crossing, np.int32), np.full(len(sizes), -1, np.int32)
+    for tile in range(len(own)):
+        first, end = bounds[tile, 0], bounds[tile, 0] + own[tile]
+        for at in range(bounds[tile, 1], bounds[tile + 1, 1]):
+            if ends[at, 1] < 0:
+                far = -1 - ends[at, 1]
+                if guest[far] < first:
+                    guest[far], regions[end], end = end, far, end + 1
+                ends[at, 1] = guest[far] - first
+        bounds[tile + 1, 0] = end
+    for region in range(len(sizes)):
+        regions[bounds[tile_of[region], 0] + local[region]] = region
+    regions = regions[: bounds[-1, 0]]
+    return regions, sizes[regions], ends, bounds, own

@@ -1,0 +1,149 @@
+"""Hierarchical segmentation: exact (HSEG) and recursive (RHSEG)."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hsilab.algorithms import checks, clustering, regions
+from hsilab.algorithms.hierarchy import Hierarchy
+from hsilab.algorithms.pixels import Pixels, prepared
+from hsilab.algorithms.regions import Regions
+from hsilab.backends import Matrix, linear, merging
+from hsilab.cube import Array, CubeLike
+from hsilab.errors import InputError
+from hsilab.stages import stage, tracked
+
+_LEAF_PIXELS = 1024
+
+
+def hseg(
+    cube: CubeLike,
+    weight: float = 0.0,
+    *,
+    criterion: str = "bsmse",
+    neighbours: int = 8,
+    initial: ArrayLike | None = None,
+    backend: str = "auto",
+    device: int = 0,
+) -> Hierarchy:
+    """Merge the two most alike adjacent regions, again and again, starting from single pixels.
+
+    `criterion` compares two regions' mean spectra: `bsmse` is sqrt(nᵢnⱼ/(nᵢ + nⱼ))·‖μᵢ − μⱼ‖, the
+    root of Ward's; the others are the `euclidean` distance, the spectral angle (`sam`) and the
+    spectral information divergence (`sid`). Ties go to the smaller union.
+
+    With a `weight` above 0, once 1,024 regions remain, each merge of cost t is followed by those
+    of non-adjacent regions that cost less than weight·t. `initial` gives (rows, cols) labels to
+    start from; pixels labelled 0 start alone.
+
+    >>> cube = np.ones((2, 4, 3))
+    >>> cube[:, 3] = [5, 6, 7]
+    >>> hseg(cube).labels(2).tolist()
+    [[1, 1, 1, 2], [1, 1, 1, 2]]
+    """
+    with prepared(cube, "hseg", backend, device) as pixels:
+        return _segment(pixels, weight, criterion, neighbours, initial, levels=1)
+
+
+def rhseg(
+    cube: CubeLike,
+    weight: float = 0.0,
+    *,
+    criterion: str = "bsmse",
+    neighbours: int = 8,
+    initial: ArrayLike | None = None,
+    levels: int | None = None,
+    backend: str = "auto",
+    device: int = 0,
+) -> Hierarchy:
+    """`hseg` in tiles that run in parallel and double in size at each of `levels` levels.
+
+    Each tile is merged down to a quarter of a first tile's pixels, or 256 regions. Regions that would merge across
+    a seam wait for a later level, whose seams lie elsewhere. Left out, `levels` makes first tiles
+    of at most about 1,024 pixels; with 1 this is `hseg`.
+    """
+    with prepared(cube, "rhseg", backend, device) as pixels:
+        if levels is None:
+            levels = 1 + max(0, math.ceil(math.log(pixels.valid.size / _LEAF_PIXELS, 4)))
+        return _segment(pixels, weight, criterion, neighbours, initial, checks.whole("levels", levels, 1, 16))
+
+
+def _segment(
+    pixels: Pixels, weight: float, name: str, neighbours: int, initial: ArrayLike | None, levels: int
+) -> Hierarchy:
+    weight = checks.real("weight", weight, 0, 1)
+    checks.one_of("criterion", name, merging.CRITERIA)
+    checks.one_of("neighbours", neighbours, (4, 8))
+    backend, shape = pixels.backend, pixels.valid.shape
+    with stage("graph"):
+        means = pixels.whole(5 * pixels.bands + 400, "Segmentation")
+        criterion = _criterion(pixels, means, name)
+        leaf_of, current, means = _leaves(pixels, means, int(neighbours), initial)
+        first_pixels = np.empty(len(current.sizes), np.int64)
+        first_pixels[leaf_of[::-1]] = np.arange(pixels.count)[::-1]
+        places = pixels.positions(first_pixels)
+    quota = max(_LEAF_PIXELS, pixels.valid.size // 4 ** (levels - 1)) // 4
+    found = []
+    for depth in tracked(range(levels - 1, -1, -1)):
+        last_keep = clustering.MOST_REGIONS if weight else 1
+        with stage("graph"):
+            tiles = current.tiled(_tile_numbers(places[current.leaves], shape, depth), quota if depth else last_keep)
+        with stage("merge"):
+            merges, means = merging.on(backend).grow(means, tiles, criterion)
+        with stage("graph"):
+            current, *merged = current.merged(tiles, merges)
+        found.append(merged)
+    pairs, costs = map(np.concatenate, zip(*found, strict=True))
+    if levels > 1:  # interleave the tiles' merges as one best-first sequence would have
+        order = np.argsort(regions.subtree_peaks(len(places), pairs, costs), kind="stable")
+        pairs, costs = pairs[order], costs[order]
+    if weight and len(current.edges):
+        with stage("cluster"):
+            more_pairs, more_costs = clustering.cluster(current, backend.get(means), criterion, weight)
+        pairs, costs = np.concatenate([pairs, more_pairs]), np.concatenate([costs, more_costs])
+    return Hierarchy(pixels.image(leaf_of, np.int32, -1), pairs, costs, int(neighbours))
+
+
+def _criterion(pixels: Pixels, matrix: Matrix, name: str) -> merging.Criterion:
+    floor = 0.0
+    if name == "sid":
+        lengths = pixels.backend.get(linear.on(pixels.backend).squared_lengths(matrix))
+        floor = 1e-6 * float(np.sqrt(lengths.mean() / pixels.bands))
+    return merging.Criterion(merging.CRITERIA.index(name), floor)
+
+
+def _leaves(
+    pixels: Pixels, matrix: Matrix, neighbours: int, initial: ArrayLike | None
+) -> tuple[Array, Regions, Matrix]:
+    """Each pixel's leaf, numbered in order of first appearance; the leaves' graph; their means."""
+    edges, own = regions.pixel_edges(pixels.valid, neighbours), np.arange(pixels.count, dtype=np.int32)
+    if initial is None:
+        return own, Regions(own, np.ones_like(own), edges), matrix
+    labels = np.asarray(initial)
+    if labels.shape != pixels.valid.shape or labels.dtype.kind not in "iub":
+        raise InputError(
+            f"initial must be whole-number labels of shape {pixels.valid.shape}; "
+            f"got {labels.dtype} of shape {labels.shape}."
+        )
+    labels = labels[pixels.valid]
+    _, firsts, inverse = np.unique(labels, return_index=True, return_inverse=True)
+    leaf_of = np.unique(np.where(labels != 0, firsts[inverse], own), return_inverse=True)[1].astype(np.int32)
+    sizes = np.bincount(leaf_of).astype(np.int32)
+    sums = np.stack([np.bincount(leaf_of, band) for band in pixels.backend.get(matrix).T], axis=1)
+    graph = Regions(own[: len(sizes)], sizes, regions.contracted(edges, leaf_of, len(sizes)))
+    return leaf_of, graph, pixels.backend.put(sums / sizes[:, None])
+
+
+def _tile_numbers(places: Array, shape: tuple[int, ...], depth: int) -> Array:
+    """The tile of each place, among about 4 ** depth near-square ones."""
+    if depth == 0:
+        return np.zeros(len(places), np.int32)
+    area = shape[0] * shape[1] / 4**depth
+    height = min(shape[0], max(math.sqrt(area), area / shape[1], 1))
+    numbers = np.zeros(len(places), np.int32)
+    for axis, side in enumerate((height, max(area / height, 1))):
+        # Seams at odd multiples of half a tile lie halfway between those of every level before.
+        lines = (np.arange(shape[axis]) / side + (0.5 if side < shape[axis] else 0)).astype(np.int32)
+        numbers = numbers * (lines[-1] + 1) + lines[places[:, axis]]
+    return numbers

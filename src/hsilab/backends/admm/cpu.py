@@ -1,0 +1,163 @@
+"""ADMM in Numba: fused passes along image rows.
+
+`state` has a line for each image row, field and coefficient. A line starts a vector in from the
+edge, and repeats its last and first pixel on either side, so that cyclic neighbours are adjacent.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hsilab.backends import simd
+from hsilab.backends.admm import STEP, Problem
+from hsilab.backends.admm.reference import solve_exactly
+from hsilab.backends.base import Backend
+from hsilab.backends.simd import aligned_zeros, padded
+from hsilab.cube import Array
+from hsilab.stages import tracked
+from hsilab.threads import inlined, kernel, pieces, spread, thread_count
+
+# Two copies of z; v1 + d1 + v2 + d2, which becomes g; v3 + d3; v4 + d4; and the multipliers.
+_Z, _, _G, _ACROSS, _DOWN, _D1, _D2, _D3, _D4, _FIELDS = range(10)
+_EDGE = padded(1, np.float32)
+
+
+def solve(backend: Backend, problem: Problem) -> Array:
+    (rows, cols, q), window, n = problem.values.shape, len(problem.forward), problem.forward.shape[3]
+    width, image = padded(cols + 1, np.float32, vectors=4) + _EDGE, np.s_[..., _EDGE : _EDGE + cols]
+    state = aligned_zeros((_FIELDS, rows, n, width), np.float32)
+    missing = np.isnan(problem.values[:, :, 0])
+    data = aligned_zeros((rows, q + 1, width), np.float32)
+    data[image][:, :q] = np.where(missing[:, :, None], 0, problem.values).transpose(0, 2, 1)
+    data[image][:, q] = ~missing
+    matrices = aligned_zeros((window, 2, q, n, width), np.float32)
+    both = np.stack([problem.forward, problem.backward.swapaxes(2, 3)], axis=2)
+    matrices[image] = np.moveaxis(both[:, np.arange(cols) % window], 1, -1)
+    lines, shape = state.reshape(-1, width), (rows, cols, n)
+    inputs = (data.reshape(-1, width), matrices.reshape(-1, width), np.float32(problem.threshold), np.float32(problem.floor), problem.joint)
+    parts = [
+        (part.start, part.stop, aligned_zeros((n + q, width), np.float32))
+        for part in pieces(rows, 2**17 // (cols * n), most=2 * thread_count())
+    ]
+    eigenvalues = None if problem.inner_steps else problem.eigenvalues()[:, None].astype(np.float32)
+
+    def relax(z: int, first: bool, part: tuple[int, int, Array]) -> None:
+        _relax(lines, shape, *part[:2], z, first)
+
+    def update(z: int, part: tuple[int, int, Array]) -> None:
+        _update(lines, shape, *part, z, *inputs)
+
+    z, remaining = _Z, problem.iterations
+    if len(parts) == 1 and problem.inner_steps:
+        z, remaining = _iterate(lines, shape, parts[0][2], remaining, problem.inner_steps, inputs), 0
+    for _ in tracked(range(remaining)):
+        for step in range(max(1, problem.inner_steps)):
+            spread(partial(relax, z, step == 0), parts)
+            z = 1 - z
+        if eigenvalues is not None:
+            state[z][image] = solve_exactly(state[_G][image], eigenvalues, (0, 2), len(parts))
+            state[z, :, :, _EDGE - 1] = state[z, :, :, _EDGE + cols - 1]
+        spread(partial(update, z), parts)
+    coefficients = state[z][image].transpose(0, 2, 1).copy()
+    coefficients[missing] = np.nan
+    return coefficients.reshape(-1, n)
+
+
+@kernel
+def _iterate(
+    state: Array, shape: tuple[int, int, int], scratch: Array, iterations: int, inner: int, inputs: Any
+) -> int:
+    """The whole loop on one thread: a small image's passes are too short to start from Python."""
+    z, top = np.int64(_Z), np.int64(0)
+    for _ in range(iterations):
+        for step in range(inner):
+            _relax(state, shape, top, shape[0], z, step == 0)
+            z = 1 - z
+        _update(state, shape, top, shape[0], scratch, z, *inputs)
+    return int(z)
+
+
+@inlined
+def _wrap(state: Array, line: int, cols: int) -> None:
+    state[line, _EDGE - 1], state[line, _EDGE + cols] = state[line, _EDGE + cols - 1], state[line, _EDGE]
+
+
+@kernel
+def _relax(state: Array, shape: tuple[int, int, int], top: int, end: int, z: int, first: bool) -> None:
+    """A Richardson step from copy `z` into the other; the `first` also finds g."""
+    (rows, cols, n), v = shape, simd.zero_tile(state, 1, 1)[0]
+    field = rows * n
+    for line in range(top * n, end * n):
+        above = line - n if line >= n else line - n + field
+        below, old = line + n if line + n < field else line + n - field, z * field
+        for col in range(_EDGE, _EDGE + cols, _EDGE):
+            g = simd.load(v, state, _G * field + line, col)
+            if first:
+                g += simd.load(v, state, _ACROSS * field + line, col) - simd.load(v, state, _ACROSS * field + line, col + 1)
+                g += simd.load(v, state, _DOWN * field + line, col) - simd.load(v, state, _DOWN * field + below, col)
+                simd.store(g, state, _G * field + line, col)
+            # The step is 1/6 and the diagonal 6, so a pixel's own value drops out.
+            g += simd.load(v, state, old + line, col - 1) + simd.load(v, state, old + line, col + 1)
+            g += simd.load(v, state, old + above, col) + simd.load(v, state, old + below, col)
+            simd.store(STEP * g, state, field - old + line, col)
+        _wrap(state, field - old + line, cols)
+
+
+@kernel
+def _update(
+    state: Array,
+    shape: tuple[int, int, int],
+    top: int,
+    end: int,
+    scratch: Array,
+    z: int,
+    data: Array,
+    matrices: Array,
+    threshold: float,
+    floor: float,
+    joint: bool,
+) -> None:
+    (rows, cols, n), v = shape, simd.zero_tile(state, 1, 1)[0]
+    field, q, wide = rows * n, len(data) // rows - 1, simd.zero_tile(state, 1, 4)[0]
+    for row in range(top, end):
+        forward = row % (len(matrices) // (2 * q * n)) * 2 * q * n
+        above = (row + rows - 1) % rows * n
+        for k in range(n):
+            for col in range(_EDGE, _EDGE + cols, _EDGE):
+                u = simd.load(v, state, z * field + row * n + k, col)
+                simd.store(u - simd.load(v, state, _D1 * field + row * n + k, col), scratch, k, col)
+        for j in range(q):
+            for col in range(_EDGE, _EDGE + cols, 4 * _EDGE):
+                error = simd.load(wide, data, row * (q + 1) + j, col)
+                for k in range(n):
+                    error -= simd.load(wide, matrices, forward + j * n + k, col) * simd.load(wide, scratch, k, col)
+                simd.store(error * simd.load(wide, data, row * (q + 1) + q, col), scratch, n + j, col)
+        for k in range(n):
+            line = row * n + k
+            for col in range(_EDGE, _EDGE + cols, 4 * _EDGE):
+                pull = wide
+                for j in range(q):
+                    pull += simd.load(wide, matrices, forward + (q + j) * n + k, col) * simd.load(wide, scratch, n + j, col)
+                simd.store(pull, state, _D1 * field + line, col)
+            for col in range(_EDGE, _EDGE + cols, _EDGE):
+                d1 = simd.load(v, state, _D1 * field + line, col)
+                here = simd.load(v, state, z * field + line, col)
+                free = here - simd.load(v, state, _D2 * field + line, col)
+                v2 = simd.maximum(free, floor)
+                across = here - simd.load(v, state, z * field + line, col - 1) - simd.load(v, state, _D3 * field + line, col)
+                down = here - simd.load(v, state, z * field + above + k, col) - simd.load(v, state, _D4 * field + line, col)
+                # What shrinking takes from a difference is its new multiplier.
+                if joint:
+                    share = -threshold / simd.maximum(simd.root(across * across + down * down), threshold + np.float32(1e-30))
+                    d3, d4 = share * across, share * down
+                else:
+                    d3 = simd.minimum(simd.maximum(v - across, -threshold), threshold)
+                    d4 = simd.minimum(simd.maximum(v - down, -threshold), threshold)
+                simd.store(simd.load(v, scratch, k, col) + 2 * (d1 + v2) - free, state, _G * field + line, col)
+                simd.store(across + 2 * d3, state, _ACROSS * field + line, col)
+                simd.store(down + 2 * d4, state, _DOWN * field + line, col)
+                simd.store(v2 - free, state, _D2 * field + line, col)
+                simd.store(d3, state, _D3 * field + line, col)
+                simd.store(d4, state, _D4 * field + line, col)
+            _wrap(state, _ACROSS * field + line, cols)

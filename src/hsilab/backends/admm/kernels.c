@@ -1,0 +1,118 @@
+// ADMM in float32, a thread to a pixel; cpu.py has the same arithmetic.
+// Constants: N (coefficients), Q (measurements), THREADS, JOINT, RESIDENT.
+
+// Two copies of z; v1 + d1 + v2 + d2, which becomes g; v3 + d3; v4 + d4; and the multipliers.
+enum { Z, OTHER_Z, G, ACROSS, DOWN, D1, D2, D3, D4, FIELDS };
+#define AT(field, k, pixel) state[((field) * N + (k)) * (i64)count + (pixel)]
+#if N <= 32
+#define EACH UNROLL
+#else
+#define EACH
+#endif
+
+#if RESIDENT
+// A launch costs more than a phase of a small image. Where every group runs at once, one launch
+// does all phases, and the groups wait here for each other. Only PTX has the fence that it needs.
+FUNCTION void wait_for_all(GLOBAL int *arrivals, int round) {
+  BARRIER();
+  if (THREAD == 0) {
+    asm volatile("membar.gl;" ::: "memory");
+    ATOMIC_ADD(arrivals, 1);
+    while (*(volatile GLOBAL int *)arrivals < round * GROUPS) {}
+    asm volatile("membar.gl;" ::: "memory");
+  }
+  BARRIER();
+}
+#endif
+
+KERNEL(THREADS) clear(GLOBAL float *state, int count, GLOBAL int *arrivals) {
+  const int pixel = GROUP * THREADS + THREAD;
+  if (pixel == 0) *arrivals = 0;
+  for (int plane = 0; plane < FIELDS * N && pixel < count; plane++) AT(0, plane, pixel) = 0;
+}
+
+// An iteration is `inner` Richardson steps, of which the first also finds g, and then the update.
+// This runs `phases` of them from `phase` on, starting from copy `z`.
+KERNEL(THREADS) iterate(GLOBAL float *state, GLOBAL const float *RESTRICT y,
+                        GLOBAL const float *RESTRICT matrices, int rows, int cols, int window,
+                        float threshold, float least, int inner, int phase, int phases, int z,
+                        GLOBAL int *arrivals) {
+  const int count = rows * cols, pixel = GROUP * THREADS + THREAD, row = pixel / cols, col = pixel % cols;
+  const int left = col ? pixel - 1 : pixel + cols - 1, right = col + 1 < cols ? pixel + 1 : pixel - col;
+  const int above = row ? pixel - cols : count - cols + col, below = row + 1 < rows ? pixel + cols : col;
+  GLOBAL const float *forward = matrices + row % window * window + col % window;
+  const int places = window * window;
+  for (int done = 1; done <= (RESIDENT ? phases : 1); done++) {
+    if (pixel < count && phase < inner) {
+      float g[N], around[N];
+      EACH for (int k = 0; k < N; k++) {
+        g[k] = AT(G, k, pixel);
+        if (!phase)
+          g[k] += (AT(ACROSS, k, pixel) - AT(ACROSS, k, right)) + (AT(DOWN, k, pixel) - AT(DOWN, k, below));
+        around[k] = (AT(z, k, left) + AT(z, k, right)) + (AT(z, k, above) + AT(z, k, below));
+      }
+      EACH for (int k = 0; k < N; k++) {
+        if (!phase) AT(G, k, pixel) = g[k];
+        AT(1 - z, k, pixel) = (g[k] + around[k]) * (1.0f / 6);
+      }
+    } else if (pixel < count) {
+      float u[N], d1[N], free[N], across[N], down[N];
+      EACH for (int k = 0; k < N; k++) {
+        const float here = AT(z, k, pixel);
+        u[k] = here - AT(D1, k, pixel);
+        free[k] = here - AT(D2, k, pixel);
+        across[k] = here - AT(z, k, left) - AT(D3, k, pixel);
+        down[k] = here - AT(z, k, above) - AT(D4, k, pixel);
+        d1[k] = 0;
+      }
+      for (int j = 0; j < Q; j++) {
+        float error = y[(i64)pixel * Q + j];
+        EACH for (int k = 0; k < N; k++) error -= forward[(j * N + k) * places] * u[k];
+        if (isnan(error)) error = 0;
+        EACH for (int k = 0; k < N; k++) d1[k] += forward[((Q + j) * N + k) * places] * error;
+      }
+      EACH for (int k = 0; k < N; k++) {
+        const float v2 = fmax(free[k], least);
+#if JOINT
+        const float share = -threshold / fmax(sqrt(across[k] * across[k] + down[k] * down[k]), threshold + 1e-30f);
+        const float d3 = share * across[k], d4 = share * down[k];
+#else
+        const float d3 = fmin(fmax(-across[k], -threshold), threshold);
+        const float d4 = fmin(fmax(-down[k], -threshold), threshold);
+#endif
+        AT(G, k, pixel) = u[k] + 2 * (d1[k] + v2) - free[k];
+        AT(ACROSS, k, pixel) = across[k] + 2 * d3;
+        AT(DOWN, k, pixel) = down[k] + 2 * d4;
+        AT(D1, k, pixel) = d1[k], AT(D2, k, pixel) = v2 - free[k];
+        AT(D3, k, pixel) = d3, AT(D4, k, pixel) = d4;
+      }
+    }
+    if (phase < inner) z = 1 - z;
+    phase = phase < inner ? phase + 1 : 0;
+#if RESIDENT
+    wait_for_all(arrivals, done);
+#endif
+  }
+}
+
+// The discrete Hartley transform along one axis, whose pixels are `stride` apart. It is its own
+// inverse, and it diagonalises DᵀD as the Fourier transform does. `waves` is cos + sin.
+KERNEL(THREADS) transform(GLOBAL float *state, int count, int from, int to, int size, int stride,
+                          GLOBAL const float *RESTRICT waves, int scaled,
+                          GLOBAL const float *RESTRICT scales) {
+  const int pixel = GROUP * THREADS + THREAD, frequency = pixel / stride % size;
+  if (pixel >= count) return;
+  float sums[N] = {0};
+  for (int i = 0, angle = 0; i < size; i++) {
+    EACH for (int k = 0; k < N; k++) sums[k] += waves[angle] * AT(from, k, pixel + (i - frequency) * stride);
+    angle += angle + frequency < size ? frequency : frequency - size;
+  }
+  EACH for (int k = 0; k < N; k++) AT(to, k, pixel) = scaled ? sums[k] * scales[pixel] : sums[k];
+}
+
+KERNEL(THREADS) gather(GLOBAL const float *RESTRICT state, GLOBAL const float *RESTRICT y, int count,
+                       int z, GLOBAL float *RESTRICT out) {
+  const i64 pixel = GROUP * THREADS + THREAD;
+  for (int k = 0; k < N && pixel < count; k++)
+    out[pixel * N + k] = isnan(y[pixel * Q]) ? NOT_A_NUMBER : AT(z, k, pixel);
+}

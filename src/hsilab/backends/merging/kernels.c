@@ -1,0 +1,157 @@
+// Region merging, a group to a tile, with the whole loop on the device. Tiles are small, so each
+// step scans all of a tile's edges. Constants: PIXEL, BANDS, CRITERION, DWARFS, THREADS, LANES.
+
+enum { BSMSE, EUCLIDEAN, SAM, SID };
+#define TEAMS (THREADS / LANES)  // a team of lanes finds the cost of one edge
+#define NO_EDGE ((double)FLOAT_INFINITY)
+
+typedef struct { double cost; int size, low, high; } Edge;
+typedef struct { int region, size, changed, blocked, seen; } Node;
+
+FUNCTION int precedes(Edge a, Edge b) {
+  if (a.cost != b.cost) return a.cost < b.cost;
+  if (a.size != b.size) return a.size < b.size;
+  return a.low != b.low ? a.low < b.low : a.high < b.high;
+}
+
+// A node's mean is in `before` until the node changes, and then in `after`.
+#define MEAN(node, band) \
+  ((node).changed ? after[(i64)(node).region * BANDS + (band)] : (double)before[(i64)(node).region * BANDS + (band)])
+
+FUNCTION int is_open(Node a, Node b) {
+  if (a.blocked) return !b.blocked && b.size < (i64)DWARFS * a.size;
+  return !b.blocked || a.size < (i64)DWARFS * b.size;
+}
+
+// Each team fills in the cost of one edge, if its `edge` is not negative.
+FUNCTION void find_cost(GLOBAL const PIXEL *before, GLOBAL const double *after, GLOBAL const Node *nodes,
+                        GLOBAL const int2 *edges, int edge, double least, GLOBAL double *costs,
+                        LOCAL double *parts) {
+  double sums[4] = {0};
+  double weight = 1;
+  if (edge >= 0) {
+    const Node a = nodes[edges[edge].x], b = nodes[edges[edge].y];
+    if (CRITERION == BSMSE) weight = (double)a.size * b.size / (a.size + b.size);
+    UNROLL_16 for (int band = THREAD % LANES; band < BANDS; band += LANES) {
+      double x = MEAN(a, band), y = MEAN(b, band);
+      if (CRITERION == SAM) {
+        sums[0] += x * y, sums[1] += x * x, sums[2] += y * y;
+      } else if (CRITERION == SID) {
+        x = fmax(x, least), y = fmax(y, least);
+        const double ratio = log(x / y);
+        sums[0] += x * ratio, sums[1] += x, sums[2] += y * ratio, sums[3] += y;
+      } else {
+        sums[0] += (x - y) * (x - y);
+      }
+    }
+  }
+  const int terms = CRITERION == SID ? 4 : CRITERION == SAM ? 3 : 1;
+  UNROLL for (int term = 0; term < terms; term++) parts[term * THREADS + THREAD] = sums[term];
+  BARRIER();
+  if (edge >= 0 && THREAD % LANES == 0) {
+    UNROLL for (int term = 0; term < terms; term++) {
+      UNROLL for (int lane = 1; lane < LANES; lane++) sums[term] += parts[term * THREADS + THREAD + lane];
+    }
+    if (CRITERION == SAM)
+      costs[edge] = sums[0] == sums[1] && sums[1] == sums[2] && sums[0] > 0
+                        ? 0 : acos(fmin(fmax(sums[0] / fmax(sqrt(sums[1] * sums[2]), 1e-300), -1.0), 1.0));
+    else if (CRITERION == SID) costs[edge] = fmax(sums[0] / sums[1] - sums[2] / sums[3], 0.0);
+    else costs[edge] = sqrt(weight * sums[0]);
+  }
+  BARRIER();
+}
+
+// `bounds` holds each tile's first node and first edge. `touched` is scratch, an entry to an edge.
+KERNEL(THREADS) grow(GLOBAL const PIXEL *before, GLOBAL double *after, GLOBAL Node *nodes,
+                     GLOBAL int2 *edges, GLOBAL const int2 *bounds, GLOBAL const int *owns, int keep,
+                     double least, GLOBAL double *costs, GLOBAL int *touched, GLOBAL int2 *pairs,
+                     GLOBAL double *merge_costs) {
+  SHARED double parts[4 * THREADS];
+  SHARED Edge leaders[THREADS];
+  SHARED int touched_count;
+  const int2 start = bounds[GROUP], end = bounds[GROUP + 1];
+  const int t = THREAD, count = end.y - start.y;
+  nodes += start.x, pairs += start.x, merge_costs += start.x;
+  edges += start.y, costs += start.y, touched += start.y;
+
+  for (int node = t; node < end.x - start.x; node += THREADS) pairs[node].x = pairs[node].y = -1;
+  if (t == 0) touched_count = 0;
+  BARRIER();
+  for (int edge = t; edge < count; edge += THREADS) {
+    if (is_open(nodes[edges[edge].x], nodes[edges[edge].y])) touched[ATOMIC_ADD(&touched_count, 1)] = edge;
+    else edges[edge].x = edges[edge].y = -1, costs[edge] = NO_EDGE;
+  }
+  BARRIER();
+
+  int done = 0, halves = 2 * owns[GROUP];
+  while (halves > 2 * keep) {
+    const int stale = touched_count;
+    for (int base = 0; base < stale; base += TEAMS) {
+      const int item = base + t / LANES;
+      find_cost(before, after, nodes, edges, item < stale ? touched[item] : -1, least, costs, parts);
+    }
+
+    Edge best = {NO_EDGE, 0, 0, 0};
+    double cheapest = NO_EDGE;
+    UNROLL_4 for (int edge = t; edge < count; edge += THREADS) cheapest = fmin(cheapest, costs[edge]);
+    for (int edge = t; edge < count && cheapest < NO_EDGE; edge += THREADS) {
+      if (costs[edge] != cheapest) continue;
+      const int2 ends = edges[edge];
+      const Edge candidate = {cheapest, nodes[ends.x].size + nodes[ends.y].size, ends.x, ends.y};
+      if (precedes(candidate, best)) best = candidate;
+    }
+    leaders[t] = best;
+    BARRIER();
+    NO_UNROLL for (int width = THREADS / 4; width > 0; width /= 4) {
+      if (t < width) {
+        UNROLL for (int i = 1; i < 4; i++) if (precedes(leaders[t + i * width], best)) best = leaders[t + i * width];
+        leaders[t] = best;
+      }
+      BARRIER();
+    }
+    best = leaders[0];
+    if (best.cost == NO_EDGE) break;
+
+    // Either the two merge, or both end up blocked.
+    const Node a = nodes[best.low], b = nodes[best.high];
+    const int merges = !a.blocked && !b.blocked;
+    for (int band = t; band < BANDS && merges; band += THREADS) {
+      const double mean = MEAN(a, band);
+      after[(i64)a.region * BANDS + band] = mean + (MEAN(b, band) - mean) * ((double)b.size / best.size);
+    }
+    BARRIER();
+    if (t == 0) {
+      touched_count = 0;
+      if (merges) {
+        nodes[best.low].size = best.size, nodes[best.low].changed = 1, nodes[best.high].size = 0;
+        pairs[done].x = best.low, pairs[done].y = best.high, merge_costs[done] = best.cost;
+      } else {
+        nodes[best.low].blocked = nodes[best.high].blocked = 1;
+      }
+    }
+    done += merges, halves -= 1 + merges;
+    BARRIER();
+
+    UNROLL_4 for (int edge = t; edge < count; edge += THREADS) {
+      const int2 ends = edges[edge];
+      const int has_x = ends.x == best.low || ends.x == best.high;
+      if (!has_x && ends.y != best.low && ends.y != best.high) continue;
+      const int other = has_x ? ends.y : ends.x;
+      int2 now = ends;
+      if (merges) now.x = min(other, best.low), now.y = max(other, best.low);
+      // A void edge stays void, for blocked regions never change and free ones only grow.
+      const int lives = other != best.low && other != best.high && is_open(nodes[now.x], nodes[now.y]) &&
+                        (!merges || ATOMIC_EXCHANGE(&nodes[other].seen, done) != done);
+      if (!lives) now.x = now.y = -1, costs[edge] = NO_EDGE;
+      else if (merges) touched[ATOMIC_ADD(&touched_count, 1)] = edge;
+      edges[edge] = now;
+    }
+    BARRIER();
+  }
+}
+
+KERNEL(THREADS) carry(GLOBAL const PIXEL *before, GLOBAL const double *after, GLOBAL const Node *nodes,
+                      GLOBAL const int *remaining, GLOBAL double *out) {
+  const Node node = nodes[remaining[GROUP]];
+  for (int band = THREAD; band < BANDS; band += THREADS) out[(i64)GROUP * BANDS + band] = MEAN(node, band);
+}

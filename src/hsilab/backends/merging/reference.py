@@ -1,0 +1,73 @@
+"""Region merging in plain Python and NumPy: a heap of edges, of which stale ones are skipped."""
+
+import heapq
+
+import numpy as np
+
+from hsilab.backends.merging import BSMSE, DWARFS, SAM, SID, Criterion, Merges, Tiles
+from hsilab.cube import Array
+
+
+def costs_between(a: Array, b: Array, size_a: Array, size_b: Array, criterion: Criterion) -> Array:
+    """For rows of means that broadcast against each other."""
+    if criterion.kind == SAM:
+        lengths = np.sqrt((a * a).sum(axis=-1) * (b * b).sum(axis=-1))
+        return np.arccos(np.clip((a * b).sum(axis=-1) / np.maximum(lengths, 1e-300), -1, 1))
+    if criterion.kind == SID:
+        a, b = np.maximum(a, criterion.floor), np.maximum(b, criterion.floor)
+        shares = a / a.sum(axis=-1, keepdims=True) - b / b.sum(axis=-1, keepdims=True)
+        return np.maximum((shares * np.log(a / b)).sum(axis=-1), 0)
+    difference = a - b
+    weight = 1.0 * size_a * size_b / (size_a + size_b) if criterion.kind == BSMSE else 1
+    return np.sqrt(weight * np.einsum("...i,...i->...", difference, difference))
+
+
+def grow(means: Array, tiles: Tiles, criterion: Criterion) -> tuple[Merges, Array]:
+    merges = Merges(np.full((len(tiles.regions), 2), -1, np.int32), np.zeros(len(tiles.regions)))
+    remaining = []
+    for own, start, end in zip(tiles.own, tiles.bounds, tiles.bounds[1:], strict=False):
+        nodes = slice(start[0], end[0])
+        tile = _Tile(means[tiles.regions[nodes]], tiles.sizes[nodes], tiles.edges[start[1] : end[1]], own, criterion)
+        tile.merge_down_to(tiles.keep, merges.pairs[nodes], merges.costs[nodes])
+        remaining.append(tile.means[:own][tile.sizes[:own] > 0])
+    return merges, np.concatenate(remaining)
+
+
+class _Tile:
+    def __init__(self, means: Array, sizes: Array, edges: Array, own: int, criterion: Criterion) -> None:
+        self.means, self.sizes, self._own, self._criterion = means, sizes.astype(np.int64), own, criterion
+        self._blocked = np.arange(len(sizes)) >= own
+        self._neighbours: list[set[int]] = [set() for _ in sizes]
+        self._heap: list[tuple[float, int, int, int]] = []
+        for a, b in edges.tolist():
+            self._neighbours[a].add(b)
+            self._neighbours[b].add(a)
+        for start in range(0, len(edges), 4096):
+            self._push(*edges[start : start + 4096].T)
+
+    def _push(self, a: Array, b: Array) -> None:
+        costs = costs_between(self.means[a], self.means[b], self.sizes[a], self.sizes[b], self._criterion)
+        columns = (costs, self.sizes[a] + self.sizes[b], np.minimum(a, b), np.maximum(a, b))
+        for entry in zip(*(column.tolist() for column in columns), strict=True):
+            heapq.heappush(self._heap, entry)
+
+    def merge_down_to(self, keep: int, pairs: Array, costs: Array) -> None:
+        sizes, blocked, done, halves = self.sizes, self._blocked, 0, 2 * self._own
+        while self._heap and halves > 2 * keep:
+            cost, size, a, b = heapq.heappop(self._heap)
+            if not (sizes[a] and sizes[b]) or sizes[a] + sizes[b] != size:  # sizes only grow
+                continue
+            if blocked[a] or blocked[b]:
+                free, other = (b, a) if blocked[a] else (a, b)
+                if not blocked[free] and sizes[free] < DWARFS * sizes[other]:
+                    blocked[free], halves = True, halves - 1
+                continue
+            pairs[done], costs[done], done, halves = (a, b), cost, done + 1, halves - 2
+            self.means[a] += (self.means[b] - self.means[a]) * (sizes[b] / size)
+            sizes[a], sizes[b] = size, 0
+            for other in self._neighbours[b]:
+                self._neighbours[other].discard(b)
+                self._neighbours[other].add(a)
+            self._neighbours[a] = (self._neighbours[a] | self._neighbours[b]) - {a}
+            others = np.fromiter(self._neighbours[a], int)
+            self._push(np.full_like(others, a), others)

@@ -1,0 +1,44 @@
+"""A compressed cube: HYCA's measurements, with all that decoding them needs."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from hsilab.cube import Array, Georeference
+
+
+@dataclass(frozen=True)
+class Measurements:
+    values: Array
+    """(rows, cols, q) float32; NaN at invalid pixels."""
+    matrices: Array
+    """(window, window, q, bands) float32: pixel (i, j) is measured by [i % window, j % window]."""
+    spectra: Array
+    """(n, bands): the basis of the decoded cube; NaN at dropped bands."""
+    noise: float
+    """The root mean square of what the basis leaves unexplained in a measurement."""
+    roughness: float
+    """The mean absolute difference between neighbours' coefficients."""
+    nonnegative: bool
+    """Whether the coefficients are abundances."""
+    wavelengths: Array | None = None
+    nodata: float | None = None
+    georeference: Georeference | None = None
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Of the cube."""
+        return self.values.shape[0], self.values.shape[1], self.spectra.shape[1]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a NumPy .npz archive, under exactly this name, whole or not at all."""
+        from hsilab.io import compressed
+
+        compressed.save(self, Path(path))
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Measurements":
+        """Read what `save` wrote. Loading runs no code."""
+        from hsilab.io import compressed
+
+        return compressed.load(Path(path))
