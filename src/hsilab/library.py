@@ -36,7 +36,9 @@ class Library:
             return self.spectra
         if len(self.wavelengths) == bands and np.allclose(self.wavelengths, cube.wavelengths):
             return self.spectra
-        spectra = np.array([_resample(self.wavelengths, one, cube.wavelengths) for one in self.spectra])
+        spectra = np.array(
+            [_resample(self.wavelengths, one, cube.wavelengths) for one in self.spectra]
+        )
         if np.isnan(spectra).all():
             raise InputError(
                 f"The library covers {self.wavelengths.min():g} to {self.wavelengths.max():g} nm "

@@ -35,7 +35,9 @@ def spectral_angles(spectra: ArrayLike, references: ArrayLike) -> Array:
     """(spectra, references) angles in radians, each over the bands that both have."""
     ours, theirs = np.asarray(spectra, float), np.asarray(references, float)
     if ours.shape[1] != theirs.shape[1]:
-        raise InputError(f"The spectra have {ours.shape[1]} bands, the references {theirs.shape[1]}.")
+        raise InputError(
+            f"The spectra have {ours.shape[1]} bands, the references {theirs.shape[1]}."
+        )
     has_ours, has_theirs = np.isfinite(ours), np.isfinite(theirs)
     ours, theirs = np.where(has_ours, ours, 0), np.where(has_theirs, theirs, 0)
     lengths = np.sqrt((ours**2 @ has_theirs.T) * (has_ours @ theirs.T**2))

@@ -56,10 +56,12 @@ def _runs(cube: Cube) -> list[slice]:
 def _marker(cube: Cube) -> float:
     """The declared no-data value as stored, or NaN, which equals nothing."""
     # A lone 0 is also a measurement in a dark band, so 0 marks only pixels that it fills.
-    if not cube.nodata:
+    if cube.nodata is None or (cube.nodata == 0 and cube.shape[2] > 1):
         return np.nan
     with np.errstate(over="ignore"):
-        return float(cube.data.dtype.type(cube.nodata) if cube.data.dtype.kind == "f" else cube.nodata)
+        return float(
+            cube.data.dtype.type(cube.nodata) if cube.data.dtype.kind == "f" else cube.nodata
+        )
 
 
 def _live_bands(cube: Cube, pixels: Array, candidates: Array) -> Array:

@@ -21,7 +21,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Everything but the assumption that no NaN or infinity occurs.
 _FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": _FAST_MATH,
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: F) -> F:
@@ -74,6 +78,12 @@ def spread(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     for future in started:
         future.result()
     return results
+
+
+def alongside(work: Callable[[], R]) -> Callable[[], R]:
+    """Start `work` on the pool; the function returned gives its result, doing it if none has."""
+    future = _pool().submit(work)
+    return lambda: work() if future.cancel() else future.result()
 
 
 def pieces(count: int, least: int, most: int = 64) -> list[slice]:

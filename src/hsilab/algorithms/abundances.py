@@ -45,7 +45,12 @@ def fcls(cube: CubeLike, spectra: ArrayLike, *, backend: str = "auto", device: i
 
 
 def isra(
-    cube: CubeLike, spectra: ArrayLike, iterations: int = 100, *, backend: str = "auto", device: int = 0
+    cube: CubeLike,
+    spectra: ArrayLike,
+    iterations: int = 100,
+    *,
+    backend: str = "auto",
+    device: int = 0,
 ) -> Array:
     """The image space reconstruction algorithm, which creeps towards `nnls`.
 
@@ -53,6 +58,14 @@ def isra(
     """
     with prepared(cube, "isra", backend, device) as pixels:
         return estimate(pixels, spectra, "isra", iterations)
+
+
+def shares_and_scale(amounts: Array) -> tuple[Array, Array]:
+    """Divide non-negative `amounts`, in place, by their sum at each pixel."""
+    scale = amounts.sum(axis=2)
+    amounts[scale == 0] = 1  # a pixel unlike every material: its scale of 0 says so
+    amounts /= np.where(scale == 0, amounts.shape[2], scale)[:, :, None]
+    return amounts, scale
 
 
 def on_good_bands(pixels: Pixels, spectra: ArrayLike) -> Array:
@@ -75,7 +88,11 @@ def on_good_bands(pixels: Pixels, spectra: ArrayLike) -> Array:
 def estimate(pixels: Pixels, spectra: ArrayLike, method: str, iterations: int = 100) -> Array:
     iterations = checks.whole("iterations", iterations, 0)
     matrix = on_good_bands(pixels, spectra)
-    ops, solve, origin = linear.on(pixels.backend), solvers.on(pixels.backend), np.zeros(pixels.bands)
+    ops, solve, origin = (
+        linear.on(pixels.backend),
+        solvers.on(pixels.backend),
+        np.zeros(pixels.bands),
+    )
     with stage("estimate"):
         if method == "uls":
             weights = np.linalg.pinv(matrix, rtol=1e-10)

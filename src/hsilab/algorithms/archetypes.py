@@ -20,8 +20,8 @@ from hsilab.cube import Array
 _PRICE = 0.5
 """Of divergence, in units of the largest residual variance around an archetype."""
 _STARTS = 7
-_HEATS = ((2, 3), (3, 1), (7, 1))
-"""Rounds of refinement, and how many of the best-fitting trials go on after them."""
+_HEATS = ((2, 0.7, 3), (3, 0.3, 1), (7, 0.05, 1))
+"""Rounds of refinement, their tolerance, and how many of the best-fitting trials then go on."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ def averaging_weights(sample: Sample, n: int, rng: np.random.Generator) -> Array
     model = _Model(sample)
     starts = [*(model.start(n, rng) for _ in range(_STARTS)), *model.widest(n)]
     trials = [(start, np.zeros_like(start)) for start in starts]
-    for rounds, survivors in _HEATS:
-        refined = (model.refine(*trial, rounds) for trial in trials)
+    for rounds, tolerance, survivors in _HEATS:
+        refined = (model.refine(*trial, rounds, tolerance) for trial in trials)
         trials = sorted(refined, key=lambda trial: model.error(trial[0]))[:survivors]
     return model.tilted(trials[0][1])[1]
 
@@ -75,7 +75,10 @@ class _Model:
         while len(archetypes) > n:
             use = self._mass @ self._solve(archetypes) ** 2
             for _ in range(1 + (len(archetypes) - n) // 4):
-                fits = [nnls(np.delete(archetypes, k, 0).T, one, maxiter=1000) for k, one in enumerate(archetypes)]
+                fits = [
+                    nnls(np.delete(archetypes, k, 0).T, one, maxiter=1000)
+                    for k, one in enumerate(archetypes)
+                ]
                 least = int(np.argmin(use * np.array([distance for _, distance in fits]) ** 2))
                 use = np.delete(use, least) + use[least] * fits[least][0] ** 2
                 archetypes = np.delete(archetypes, least, 0)
@@ -98,7 +101,9 @@ class _Model:
         total = weights.sum(axis=1, keepdims=True)
         return (peak + np.log(total))[:, 0], weights / total
 
-    def refine(self, archetypes: Array, tilts: Array, rounds: int) -> tuple[Array, Array]:
+    def refine(
+        self, archetypes: Array, tilts: Array, rounds: int, tolerance: float
+    ) -> tuple[Array, Array]:
         """Alternate between the abundances and the archetypes."""
         identity = np.eye(archetypes.shape[1])
         for _ in range(rounds):
@@ -117,8 +122,12 @@ class _Model:
             for _ in range(50):
                 archetypes = weights @ self._points
                 slope = targets - archetypes - prices[:, None] * tilts
-                curvature = _scatter(weights, self._columns) - archetypes[:, :, None] * archetypes[:, None]
-                step = np.linalg.solve(curvature + prices[:, None, None] * identity, slope[..., None])[..., 0]
+                curvature = (
+                    _scatter(weights, self._columns) - archetypes[:, :, None] * archetypes[:, None]
+                )
+                step = np.linalg.solve(
+                    curvature + prices[:, None, None] * identity, slope[..., None]
+                )[..., 0]
                 gain = (step * slope).sum(axis=1)
                 for _ in range(20):
                     after, weights = self.tilted(tilts + step)
@@ -127,7 +136,7 @@ class _Model:
                         break
                     step[worse] /= 4
                 tilts, normaliser = tilts + step, after
-                if gain.max() < 0.05:
+                if gain.max() < tolerance:
                     break
             archetypes = weights @ self._points
         return archetypes, tilts

@@ -74,10 +74,14 @@ def chain(
                 raise InputError(f"`estimate` returned shape {shares.shape}, not {shape}.")
         else:
             shares = abundances.estimate(pixels, spectra, estimate, iterations)
-        return Unmixing(spectra, shares, pixels.image(np.ones(pixels.count, np.float32)), counted, positions)
+        return Unmixing(
+            spectra, shares, pixels.image(np.ones(pixels.count, np.float32)), counted, positions
+        )
 
 
-def _extract(pixels: Pixels, n: int, reduce: Stage, extract: str, standardize: bool, seed: int) -> Array:
+def _extract(
+    pixels: Pixels, n: int, reduce: Stage, extract: str, standardize: bool, seed: int
+) -> Array:
     if extract == "osp":
         return orthogonal_picks(pixels, n)
     if extract == "vca":

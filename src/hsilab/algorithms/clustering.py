@@ -34,10 +34,15 @@ class _LeastPair:
         stale = ((self._partners == kept) | (self._partners == absorbed)) & (self._least < np.inf)
         stale[[kept, absorbed]] = True
         stale |= costs < self._least
-        self._partners[stale], self._least[stale] = self._costs[stale].argmin(axis=1), self._costs[stale].min(axis=1)
+        self._partners[stale], self._least[stale] = (
+            self._costs[stale].argmin(axis=1),
+            self._costs[stale].min(axis=1),
+        )
 
 
-def cluster(regions: Regions, means: Array, criterion: Criterion, weight: float) -> tuple[Array, Array]:
+def cluster(
+    regions: Regions, means: Array, criterion: Criterion, weight: float
+) -> tuple[Array, Array]:
     """The remaining merges, as pairs of leaves, and their costs.
 
     After each merge of adjacent regions at cost t, others merge while they cost less than weight·t.

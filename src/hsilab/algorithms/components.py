@@ -54,7 +54,9 @@ def spca(
     """`pca` by simultaneous iteration, until no variance changes by more than the share `tol`."""
     tol = checks.real("tol", tol, 0, 1)
     with prepared(cube, "spca", backend, device) as pixels:
-        subspace = principal_subspace(pixels, n, standardize, lambda *problem: iterate(*problem, tol))
+        subspace = principal_subspace(
+            pixels, n, standardize, lambda *problem: iterate(*problem, tol)
+        )
         return _components(pixels, subspace)
 
 
@@ -66,7 +68,9 @@ def eigenpairs(matrix: Array, n: int) -> tuple[Array, Array]:
 
 def iterate(matrix: Array, n: int, tol: float = 1e-8) -> tuple[Array, Array]:
     # Spare vectors widen the gap on which convergence depends.
-    basis = np.random.default_rng(0).standard_normal((len(matrix), min(len(matrix), n + n // 2 + 8)))
+    basis = np.random.default_rng(0).standard_normal(
+        (len(matrix), min(len(matrix), n + n // 2 + 8))
+    )
     image, values = matrix @ basis, np.zeros(n)
     for _ in range(10_000):
         basis = scipy.linalg.qr(image, mode="economic", check_finite=False)[0]
@@ -79,7 +83,9 @@ def iterate(matrix: Array, n: int, tol: float = 1e-8) -> tuple[Array, Array]:
 
 def principal_subspace(pixels: Pixels, n: int, standardize: bool, solve: Solver) -> Subspace:
     if checks.whole("n", n, 1) > pixels.bands:
-        raise InputError(f"{n} components need as many bands; this cube has {pixels.bands} good ones.")
+        raise InputError(
+            f"{n} components need as many bands; this cube has {pixels.bands} good ones."
+        )
     found = moments(pixels)
     with stage("reduce"):
         scale = np.sqrt(np.diag(found.covariance)) if standardize else np.ones(pixels.bands)
@@ -93,4 +99,6 @@ def _components(pixels: Pixels, subspace: Subspace) -> Components:
     ops = linear.on(pixels.backend)
     with stage("reduce"):
         scores = pixels.map(lambda x: ops.project(x, subspace.origin, subspace.weights, np.float32))
-    return Components(pixels.image(scores), pixels.all_bands(subspace.directions.T), subspace.variances)
+    return Components(
+        pixels.image(scores), pixels.all_bands(subspace.directions.T), subspace.variances
+    )

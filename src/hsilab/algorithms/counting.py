@@ -43,7 +43,9 @@ def count_by_vd(found: Moments, false_alarm: float = 1e-5) -> int:
         found = found.without_copies()
         r, k = spread(np.linalg.eigvalsh, [found.correlation, found.covariance])
         deviation = np.sqrt(2 * (r**2 + k**2) / found.count)
-        return int(np.count_nonzero((r - k > threshold * deviation) & (r > INDEPENDENT / 10 * r[-1])))
+        return int(
+            np.count_nonzero((r - k > threshold * deviation) & (r > INDEPENDENT / 10 * r[-1]))
+        )
 
 
 def count_by_hysime(found: Moments) -> int:

@@ -44,7 +44,9 @@ class Hierarchy:
         owners = regions.components(self.leaves, self.merges[: self.leaves - n])[self.start[valid]]
         if connected:
             edges = regions.pixel_edges(valid, self.neighbours)
-            owners = regions.components(len(owners), edges[owners[edges[:, 0]] == owners[edges[:, 1]]])
+            owners = regions.components(
+                len(owners), edges[owners[edges[:, 0]] == owners[edges[:, 1]]]
+            )
         labels = np.zeros(self.start.shape, np.int32)
         labels[valid] = owners + 1
         return labels

@@ -55,16 +55,22 @@ def hyca_encode(
     checks.one_of("sensing", sensing, ("gaussian", "subspace"))
     with prepared(cube, "hyca_encode", backend, device) as pixels:
         q = checks.whole("q", q, 1, len(pixels.good_bands))
-        matrix = _basis(pixels, spectra, checks.whole("n", q if n is None else n, 1, MAX_SPECTRA), basis, seed)
+        matrix = _basis(
+            pixels, spectra, checks.whole("n", q if n is None else n, 1, MAX_SPECTRA), basis, seed
+        )
         if spectra is not None and n not in (None, len(matrix)):
             raise InputError(f"n is {n}, but {len(matrix)} spectra were given. Leave n out.")
         usable = matrix.any(axis=0) if spectra is not None else np.ones(pixels.bands, bool)
         vectors = _draw(matrix, (window, window, q), sensing, rng) * usable
         with stage("measure"):
             values, coefficients, noise = _measure(pixels, vectors, matrix)
-        steps = np.concatenate([np.abs(np.diff(coefficients, axis=axis)).ravel() for axis in (0, 1)])
+        steps = np.concatenate(
+            [np.abs(np.diff(coefficients, axis=axis)).ravel() for axis in (0, 1)]
+        )
         steps = steps[~np.isnan(steps)]
-        roughness = max(steps.mean() if len(steps) else 0, 1e-3 * np.nanmean(np.abs(coefficients)), 1e-30)
+        roughness = max(
+            steps.mean() if len(steps) else 0, 1e-3 * np.nanmean(np.abs(coefficients)), 1e-30
+        )
         matrices = np.nan_to_num(pixels.all_bands(vectors)).astype(np.float32)
         source = pixels.cube
         return Measurements(
@@ -95,12 +101,16 @@ def hyca_decode(
     `work_group` is the size of a device's groups of threads.
     """
     if not isinstance(measurements, Measurements):
-        raise InputError(f"hyca_decode takes Measurements, from hyca_encode; got {type(measurements)}.")
+        raise InputError(
+            f"hyca_decode takes Measurements, from hyca_encode; got {type(measurements)}."
+        )
     checks.one_of("solver", solver, ("fast", "fft"))
     spectra = measurements.spectra
     chosen = choose(backend, device, "hyca_decode", measurements.shape)
     rows, cols, bands = measurements.shape
-    chosen.require(rows * cols * (80 * len(spectra) + chosen.itemsize(np.dtype("f4")) * bands), "HYCA")
+    chosen.require(
+        rows * cols * (80 * len(spectra) + chosen.itemsize(np.dtype("f4")) * bands), "HYCA"
+    )
     with chosen.active():
         with stage("set-up"):
             forward, backward, threshold = _terms(measurements, smoothing, lam, mu)
@@ -113,7 +123,9 @@ def hyca_decode(
         with stage("iterate"):
             coefficients = admm.on(chosen).solve(chosen, problem)
         with stage("rebuild"):
-            cube = linear.on(chosen).project(coefficients, np.zeros(len(spectra)), spectra, np.float32)
+            cube = linear.on(chosen).project(
+                coefficients, np.zeros(len(spectra)), spectra, np.float32
+            )
             return chosen.get(cube).astype(np.float32, copy=False).reshape(measurements.shape)
 
 
@@ -129,14 +141,21 @@ def _basis(pixels: Pixels, spectra: ArrayLike | None, n: int, basis: str, seed: 
     return (vectors * np.sign(vectors.sum(axis=0) + 1e-30)).T * np.sqrt(values[0])
 
 
-def _draw(basis: Array, shape: tuple[int, int, int], sensing: str, rng: np.random.Generator) -> Array:
+def _draw(
+    basis: Array, shape: tuple[int, int, int], sensing: str, rng: np.random.Generator
+) -> Array:
     """Measurement vectors, already rounded as they are stored."""
     if sensing == "gaussian":
         vectors = rng.standard_normal((*shape, basis.shape[1]))
     else:
         axes = np.linalg.qr(basis.T)[0].T
         size = max(shape[2], len(axes))
-        vectors = np.linalg.qr(rng.standard_normal((*shape[:2], size, size)))[0][..., : shape[2], : len(axes)] @ axes
+        vectors = (
+            np.linalg.qr(rng.standard_normal((*shape[:2], size, size)))[0][
+                ..., : shape[2], : len(axes)
+            ]
+            @ axes
+        )
     return vectors.astype(np.float32).astype(np.float64)
 
 
@@ -151,7 +170,9 @@ def _measure(pixels: Pixels, vectors: Array, basis: Array) -> tuple[Array, Array
         places = (row + rows.start) % window * window + col % window
         for place in np.unique(places):
             own, at = vectors[divmod(place, window)].T, np.flatnonzero(places == place)
-            part = linear.on(backend).project(backend.put(block[at]), origin, np.hstack([own, inverse]), np.float64)
+            part = linear.on(backend).project(
+                backend.put(block[at]), origin, np.hstack([own, inverse]), np.float64
+            )
             out[at] = part = backend.get(part)
             squares += np.square(part[:, :q] - part[:, q:] @ (basis @ own)).sum()
     values = pixels.image(np.ascontiguousarray(found[:, :q]))
@@ -166,8 +187,16 @@ def _terms(
     roughness = measurements.roughness
     quietest = _QUIETEST * np.sqrt(np.mean(forward**2)) * roughness
     usual = _SMOOTHING * max(measurements.noise, quietest) ** 2 / roughness
-    lam = usual * checks.real("smoothing", smoothing, 0, 1e12) if lam is None else checks.real("lam", lam, 0, 1e300)
-    mu = (lam or usual) / (_SHRINKAGE * roughness) if mu is None else checks.real("mu", mu, 1e-300, 1e300)
+    lam = (
+        usual * checks.real("smoothing", smoothing, 0, 1e12)
+        if lam is None
+        else checks.real("lam", lam, 0, 1e300)
+    )
+    mu = (
+        (lam or usual) / (_SHRINKAGE * roughness)
+        if mu is None
+        else checks.real("mu", mu, 1e-300, 1e300)
+    )
     left, values, right = np.linalg.svd(forward, full_matrices=False)
     backward = right.swapaxes(2, 3) * (values / (values**2 + mu))[:, :, None] @ left.swapaxes(2, 3)
     return forward, backward, float(lam / mu)

@@ -102,8 +102,8 @@ def _score_rows(
     pending[run.start - reach.start : run.stop - reach.start] = pixels.valid[run]
     if not pending.any():
         return
-    slots = np.where(valid, valid.cumsum(dtype=np.int32).reshape(valid.shape) - 1, -1)
-    block = pixels.rows(reach)
+    block, slots = pixels.rows(reach), np.full(valid.shape, -1, np.int32)
+    slots[valid] = np.arange(len(block), dtype=np.int32)
     for prior in (0, rank):
         for precision in ops.precisions(pixels.backend, rank):
             white = linear.on(pixels.backend).project(block, origin, weights, precision)

@@ -22,6 +22,8 @@ class Moments:
     mean: Array
     covariance: Array
     """Divided by the count."""
+    bands: Array
+    """Which of the good bands these are."""
 
     @property
     def correlation(self) -> Array:
@@ -38,7 +40,7 @@ class Moments:
         if len(copies) == 0:
             return self
         kept = np.delete(np.arange(len(means)), copies)
-        return Moments(self.count, means[kept], self.covariance[np.ix_(kept, kept)])
+        return Moments(self.count, means[kept], self.covariance[np.ix_(kept, kept)], kept)
 
 
 def moments(pixels: Pixels) -> Moments:
@@ -69,7 +71,8 @@ def _accumulate(pixels: Pixels) -> Moments:
             "as no-data."
         )
     offset = sums / pixels.count
-    return Moments(pixels.count, origin + offset, products / pixels.count - np.outer(offset, offset))
+    covariance = products / pixels.count - np.outer(offset, offset)
+    return Moments(pixels.count, origin + offset, covariance, np.arange(pixels.bands))
 
 
 def independent_bands(matrix: Array) -> Array:

@@ -48,7 +48,9 @@ def largest_simplex(pixels: Pixels, n: int, seed: int, standardize: bool, solve:
         blocks = reduced_blocks(pixels, subspace.origin, weights)
 
     def points(indices: Array) -> Array:
-        return np.hstack([np.ones((len(indices), 1)), (pixels.take(indices) - subspace.origin) @ weights])
+        return np.hstack(
+            [np.ones((len(indices), 1)), (pixels.take(indices) - subspace.origin) @ weights]
+        )
 
     with stage("extract"):
         pool = checks.random(seed).choice(pixels.count, min(pixels.count, 4 * n), replace=False)

@@ -44,7 +44,9 @@ def orthogonal_picks(pixels: Pixels, n: int) -> Array:
             if len(picks) == n:
                 return np.array(picks)
             for span, block in pixels.blocks():
-                distances[span] -= pixels.backend.get(ops.squared_norms(block, origin, basis[known:].T))
+                distances[span] -= pixels.backend.get(
+                    ops.squared_norms(block, origin, basis[known:].T)
+                )
 
 
 def _leaders(values: Array, count: int) -> tuple[Array, float]:

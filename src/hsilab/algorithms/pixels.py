@@ -13,8 +13,8 @@ from hsilab.backends import Backend, Matrix, choose
 from hsilab.cube import Array, Cube, CubeLike, as_cube
 from hsilab.errors import InputError
 from hsilab.stages import stage, tracked
-from hsilab.survey import is_band_last, native_rows, native_type, survey
-from hsilab.threads import kernel, pieces, spread
+from hsilab.survey import Survey, is_band_last, native_rows, native_type, survey
+from hsilab.threads import alongside, kernel, pieces, spread
 
 MAX_BANDS = 4096
 
@@ -36,7 +36,7 @@ class Pixels:
                 f"Check that its axes are (rows, cols, bands): its shape is {cube.shape}."
             )
         self.cube, self.backend = cube, backend
-        found = survey(cube)
+        found, early = _survey_while_uploading(cube, backend)
         self.valid, self.good_bands = found.valid, found.good_bands
         self.bands = int(self.good_bands.sum())
         self._row_starts = np.concatenate([[0], np.count_nonzero(self.valid, axis=1).cumsum()])
@@ -54,6 +54,8 @@ class Pixels:
         self.memo: dict[str, Any] = {}
         """What one stage of a call has worked out that a later one needs."""
         self._resident: dict[tuple[int, int], Matrix] = {}
+        if early is not None and self.count * self.bands == cube.data.size:
+            self._resident[0, rows] = early
 
     def span(self, rows: slice) -> slice:
         """The matrix rows that a run of image rows holds."""
@@ -151,6 +153,24 @@ class Pixels:
         full = np.full((*spectra.shape[:-1], len(self.good_bands)), np.nan)
         full[..., self.good_bands] = spectra
         return full
+
+
+def _survey_while_uploading(cube: Cube, backend: Backend) -> tuple[Survey, Matrix | None]:
+    """Most cubes turn out clean, so a GPU is sent one that may be while the host checks it."""
+    data = cube.data
+    may_be_clean = (
+        isinstance(data, np.ndarray)
+        and data.flags.c_contiguous
+        and data.dtype == native_type(data.dtype)
+    )
+    may_be_clean &= all(
+        given is None or given.all() for given in (cube.declared_valid, cube.declared_bands)
+    )
+    if not (backend.is_gpu and may_be_clean and 2**23 < data.nbytes <= memory.budget() // 2):
+        return survey(cube), None
+    surveyed = alongside(lambda: survey(cube))
+    early = backend.put(data.reshape(-1, cube.shape[2]))
+    return surveyed(), early
 
 
 @contextmanager

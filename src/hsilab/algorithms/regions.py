@@ -17,9 +17,9 @@ class Regions:
     edges: Array
     """(e, 2) int32: each adjacent pair once."""
 
-    def tiled(self, tile_of: Array, keep: int) -> Tiles:
+    def tiled(self, tile_of: Array, keep: Array) -> Tiles:
         """`tile_of` numbers the tiles from 0; some may be empty."""
-        return Tiles(*_split(tile_of.astype(np.int32), self.sizes, self.edges), keep)
+        return Tiles(*_split(tile_of, self.sizes, self.edges, len(keep)), keep.astype(np.int32))
 
     def merged(self, tiles: Tiles, merges: Merges) -> tuple["Regions", Array, Array]:
         """The regions that remain, and the merges as pairs of leaves, with their costs."""
@@ -104,9 +104,16 @@ def _owners(count: int, remaining: Array, pairs: Array) -> Array:
     return owners
 
 
+def best_first_order(leaves: int, pairs: Array, costs: Array) -> Array:
+    """Merges by the highest cost among each and those it builds on, which keeps it after them."""
+    peaks = _subtree_peaks(leaves, pairs, costs)
+    # With each index below its key's bits, the vectorised sort, which is unstable, will do.
+    keys = (peaks / (peaks.max(initial=0) or 1)).astype(np.float32).view(np.int32).astype(np.int64)
+    return np.sort(keys << 32 | np.arange(len(keys))) & 0xFFFFFFFF
+
+
 @kernel
-def subtree_peaks(leaves: int, pairs: Array, costs: Array) -> Array:
-    """For each merge, the highest cost among it and the merges that it builds on."""
+def _subtree_peaks(leaves: int, pairs: Array, costs: Array) -> Array:
     peaks, highest = np.empty(len(costs)), np.zeros(leaves)
     for merge in range(len(costs)):
         kept, absorbed = pairs[merge, 0], pairs[merge, 1]
@@ -115,8 +122,10 @@ def subtree_peaks(leaves: int, pairs: Array, costs: Array) -> Array:
 
 
 @kernel
-def _split(tile_of: Array, sizes: Array, edges: Array) -> tuple[Array, Array, Array, Array, Array]:
-    own, local = np.zeros(tile_of.max() + 1, np.int32), np.empty(len(sizes), np.int32)
+def _split(
+    tile_of: Array, sizes: Array, edges: Array, count: int
+) -> tuple[Array, Array, Array, Array, Array]:
+    own, local = np.zeros(count, np.int32), np.empty(len(sizes), np.int32)
     for region in range(len(sizes)):
         local[region] = own[tile_of[region]]
         own[tile_of[region]] += 1
@@ -133,12 +142,19 @@ def _split(tile_of: Array, sizes: Array, edges: Array) -> tuple[Array, Array, Ar
         a, b = edges[edge, 0], edges[edge, 1]
         if tile_of[a] == tile_of[b]:
             at = filled[tile_of[a]]
-            ends[at, 0], ends[at, 1], filled[tile_of[a]] = min(local[a], local[b]), max(local[a], local[b]), at + 1
+            ends[at, 0], ends[at, 1], filled[tile_of[a]] = (
+                min(local[a], local[b]),
+                max(local[a], local[b]),
+                at + 1,
+            )
             continue
         for near, far in ((a, b), (b, a)):
             at = filled[tile_of[near]]
             ends[at, 0], ends[at, 1], filled[tile_of[near]] = local[near], -1 - far, at + 1
-    regions, guest = np.empty(len(sizes) + 2 * crossing, np.int32), np.full(len(sizes), -1, np.int32)
+    regions, guest = (
+        np.empty(len(sizes) + 2 * crossing, np.int32),
+        np.full(len(sizes), -1, np.int32),
+    )
     for tile in range(len(own)):
         first, end = bounds[tile, 0], bounds[tile, 0] + own[tile]
         for at in range(bounds[tile, 1], bounds[tile + 1, 1]):

@@ -24,10 +24,19 @@ def rx(cube: CubeLike, center: bool = True, *, backend: str = "auto", device: in
     (4, 7)
     """
     with prepared(cube, "rx", backend, device) as pixels:
-        origin, weights = scene_whitening(pixels, center)
-        ops = linear.on(pixels.backend)
-        with stage("score"):
-            return pixels.image(pixels.map(lambda block: ops.squared_norms(block, origin, weights)))
+        return pixels.image(global_scores(pixels, center))
+
+
+def global_scores(pixels: Pixels, center: bool) -> Array:
+    origin, weights = scene_whitening(pixels, center)
+    with stage("score"):
+        return pixels.map(
+            lambda block: linear.on(pixels.backend).squared_norms(block, origin, weights)
+        )
+
+
+def no_variation() -> InputError:
+    return InputError("Every valid pixel of this cube is the same, so none is an anomaly.")
 
 
 def scene_whitening(pixels: Pixels, center: bool) -> tuple[Array, Array]:
@@ -41,5 +50,5 @@ def scene_whitening(pixels: Pixels, center: bool) -> tuple[Array, Array]:
             f"{pixels.bands} bands. Use a larger area or fewer bands."
         )
     if weights.shape[1] == 0:
-        raise InputError("Every valid pixel of this cube is the same, so none is an anomaly.")
+        raise no_variation()
     return found.mean * center, weights

@@ -66,11 +66,18 @@ def rhseg(
     with prepared(cube, "rhseg", backend, device) as pixels:
         if levels is None:
             levels = 1 + max(0, math.ceil(math.log(pixels.valid.size / _LEAF_PIXELS, 4)))
-        return _segment(pixels, weight, criterion, neighbours, initial, checks.whole("levels", levels, 1, 16))
+        return _segment(
+            pixels, weight, criterion, neighbours, initial, checks.whole("levels", levels, 1, 16)
+        )
 
 
 def _segment(
-    pixels: Pixels, weight: float, name: str, neighbours: int, initial: ArrayLike | None, levels: int
+    pixels: Pixels,
+    weight: float,
+    name: str,
+    neighbours: int,
+    initial: ArrayLike | None,
+    levels: int,
 ) -> Hierarchy:
     weight = checks.real("weight", weight, 0, 1)
     checks.one_of("criterion", name, merging.CRITERIA)
@@ -80,15 +87,19 @@ def _segment(
         means = pixels.whole(5 * pixels.bands + 400, "Segmentation")
         criterion = _criterion(pixels, means, name)
         leaf_of, current, means = _leaves(pixels, means, int(neighbours), initial)
-        first_pixels = np.empty(len(current.sizes), np.int64)
-        first_pixels[leaf_of[::-1]] = np.arange(pixels.count)[::-1]
-        places = pixels.positions(first_pixels)
+        count = len(current.sizes)
+        firsts = slice(None) if initial is None else np.unique(leaf_of, return_index=True)[1]
+        places = [axis[firsts] for axis in np.nonzero(pixels.valid)] if levels > 1 else []
     quota = max(_LEAF_PIXELS, pixels.valid.size // 4 ** (levels - 1)) // 4
     found = []
     for depth in tracked(range(levels - 1, -1, -1)):
-        last_keep = clustering.MOST_REGIONS if weight else 1
         with stage("graph"):
-            tiles = current.tiled(_tile_numbers(places[current.leaves], shape, depth), quota if depth else last_keep)
+            if depth:
+                tile_of, fullness = _tiling([axis[current.leaves] for axis in places], shape, depth)
+                tiles = current.tiled(tile_of, np.ceil(quota * fullness))
+            else:
+                keep = np.array([clustering.MOST_REGIONS if weight else 1])
+                tiles = current.tiled(np.zeros_like(current.sizes), keep)
         with stage("merge"):
             merges, means = merging.on(backend).grow(means, tiles, criterion)
         with stage("graph"):
@@ -96,11 +107,13 @@ def _segment(
         found.append(merged)
     pairs, costs = map(np.concatenate, zip(*found, strict=True))
     if levels > 1:  # interleave the tiles' merges as one best-first sequence would have
-        order = np.argsort(regions.subtree_peaks(len(places), pairs, costs), kind="stable")
+        order = regions.best_first_order(count, pairs, costs)
         pairs, costs = pairs[order], costs[order]
     if weight and len(current.edges):
         with stage("cluster"):
-            more_pairs, more_costs = clustering.cluster(current, backend.get(means), criterion, weight)
+            more_pairs, more_costs = clustering.cluster(
+                current, backend.get(means), criterion, weight
+            )
         pairs, costs = np.concatenate([pairs, more_pairs]), np.concatenate([costs, more_costs])
     return Hierarchy(pixels.image(leaf_of, np.int32, -1), pairs, costs, int(neighbours))
 
@@ -117,7 +130,10 @@ def _leaves(
     pixels: Pixels, matrix: Matrix, neighbours: int, initial: ArrayLike | None
 ) -> tuple[Array, Regions, Matrix]:
     """Each pixel's leaf, numbered in order of first appearance; the leaves' graph; their means."""
-    edges, own = regions.pixel_edges(pixels.valid, neighbours), np.arange(pixels.count, dtype=np.int32)
+    edges, own = (
+        regions.pixel_edges(pixels.valid, neighbours),
+        np.arange(pixels.count, dtype=np.int32),
+    )
     if initial is None:
         return own, Regions(own, np.ones_like(own), edges), matrix
     labels = np.asarray(initial)
@@ -128,22 +144,23 @@ def _leaves(
         )
     labels = labels[pixels.valid]
     _, firsts, inverse = np.unique(labels, return_index=True, return_inverse=True)
-    leaf_of = np.unique(np.where(labels != 0, firsts[inverse], own), return_inverse=True)[1].astype(np.int32)
+    leaf_of = np.unique(np.where(labels != 0, firsts[inverse], own), return_inverse=True)[1].astype(
+        np.int32
+    )
     sizes = np.bincount(leaf_of).astype(np.int32)
     sums = np.stack([np.bincount(leaf_of, band) for band in pixels.backend.get(matrix).T], axis=1)
     graph = Regions(own[: len(sizes)], sizes, regions.contracted(edges, leaf_of, len(sizes)))
     return leaf_of, graph, pixels.backend.put(sums / sizes[:, None])
 
 
-def _tile_numbers(places: Array, shape: tuple[int, ...], depth: int) -> Array:
-    """The tile of each place, among about 4 ** depth near-square ones."""
-    if depth == 0:
-        return np.zeros(len(places), np.int32)
+def _tiling(places: list[Array], shape: tuple[int, ...], depth: int) -> tuple[Array, Array]:
+    """Each place's tile, of a 4 ** depth-th of the image; and the share of each tile inside it."""
     area = shape[0] * shape[1] / 4**depth
     height = min(shape[0], max(math.sqrt(area), area / shape[1], 1))
-    numbers = np.zeros(len(places), np.int32)
-    for axis, side in enumerate((height, max(area / height, 1))):
+    numbers, fullness = np.zeros(len(places[0]), np.int32), np.ones(1)
+    for size, side, place in zip(shape, (height, max(area / height, 1)), places, strict=True):
         # Seams at odd multiples of half a tile lie halfway between those of every level before.
-        lines = (np.arange(shape[axis]) / side + (0.5 if side < shape[axis] else 0)).astype(np.int32)
-        numbers = numbers * (lines[-1] + 1) + lines[places[:, axis]]
-    return numbers
+        lines = (np.arange(size) / side + (0.5 if side < size else 0)).astype(np.int32)
+        numbers = numbers * (lines[-1] + 1) + lines[place]
+        fullness = np.outer(fullness, np.bincount(lines) / side).ravel()
+    return numbers, fullness

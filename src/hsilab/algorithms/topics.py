@@ -102,7 +102,9 @@ def random_rows(count: int, width: int, rng: np.random.Generator) -> Array:
     return rows
 
 
-def _checked(iterations: int, abundance: float, spectrum: float, tol: float) -> tuple[int, float, float, float]:
+def _checked(
+    iterations: int, abundance: float, spectrum: float, tol: float
+) -> tuple[int, float, float, float]:
     return (
         checks.whole("iterations", iterations, 0),
         checks.real("abundance_sparsity", abundance, 0, 0.99),
@@ -115,7 +117,9 @@ def _signal(pixels: Pixels, n: int, name: str) -> tuple[Matrix, Array, float]:
     """The pixels, their sums, and the largest sum."""
     block = pixels.whole(8 * pixels.bands + 16 * n, name)
     ones, origin = np.ones((pixels.bands, 1)), np.zeros(pixels.bands)
-    sums = pixels.backend.get(linear.on(pixels.backend).project(block, origin, ones, np.float64))[:, 0]
+    sums = pixels.backend.get(linear.on(pixels.backend).project(block, origin, ones, np.float64))[
+        :, 0
+    ]
     if np.count_nonzero(sums > 0) < 0.6 * len(sums):
         raise InputError(
             f"{name} treats values as counts, but much of this cube is negative. "
@@ -136,7 +140,9 @@ def _fit(
     tol: float,
 ) -> _Fit:
     count, words = block.shape
-    model = topics.on(pixels.backend).start(block, unit, random_rows(count, n, rng), random_rows(n, words, rng))
+    model = topics.on(pixels.backend).start(
+        block, unit, random_rows(count, n, rng), random_rows(n, words, rng)
+    )
     history: list[float] = []
     fastest = 0.0
     for step in tracked(range(iterations)):
@@ -154,4 +160,6 @@ def _fit(
 
 def _unmixing(pixels: Pixels, fit: _Fit, spectra: Array, sums: Array) -> Unmixing:
     shares = pixels.image(np.ascontiguousarray(pixels.backend.get(fit.shares)))
-    return Unmixing(pixels.all_bands(spectra), shares, pixels.image(sums), likelihood=fit.likelihood)
+    return Unmixing(
+        pixels.all_bands(spectra), shares, pixels.image(sums), likelihood=fit.likelihood
+    )

@@ -51,10 +51,7 @@ def unmix(
         kept = min(n + _SPARE_DIMENSIONS, rank(values))
         with stage("extract"):
             spectra = pixels.all_bands(_spectra(pixels, n, values[:kept], axes[:, :kept], rng))
-        shares = abundances.estimate(pixels, spectra, "nnls")
-        scale = shares.sum(axis=2)
-        shares[scale == 0] = 1  # a pixel unlike every material: its scale of 0 says so
-        shares /= np.where(scale == 0, n, scale)[:, :, None]
+        shares, scale = abundances.shares_and_scale(abundances.estimate(pixels, spectra, "nnls"))
         return Unmixing(spectra, shares, scale, count)
 
 
@@ -66,7 +63,9 @@ def _sensible_count(values: Array) -> int:
         if values[n - 1] > 2 * values[n] and values[n] < min(1.2 * values[n + 3], 2 * values[-1]):
             return n
     tails = values[::-1].cumsum()[::-1]
-    return int(np.clip(np.count_nonzero(tails[1:] > 0.025 * tails[1:].max(initial=0)) + 1, 1, _MOST_CHOSEN))
+    return int(
+        np.clip(np.count_nonzero(tails[1:] > 0.025 * tails[1:].max(initial=0)) + 1, 1, _MOST_CHOSEN)
+    )
 
 
 def _spectra(pixels: Pixels, n: int, values: Array, axes: Array, rng: np.random.Generator) -> Array:
@@ -88,7 +87,9 @@ def _spectra(pixels: Pixels, n: int, values: Array, axes: Array, rng: np.random.
     return spectra[np.argsort(-(multiplicity @ (solve(spectra @ axes) * brightness[:, None])))]
 
 
-def _draw(pixels: Pixels, whitener: Array, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
+def _draw(
+    pixels: Pixels, whitener: Array, size: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
     """About `size` pixels and how many each stands for; unusual pixels are the likelier."""
     ops, origin = linear.on(pixels.backend), np.zeros(pixels.bands)
     leverage = pixels.map(lambda block: ops.squared_norms(block, origin, whitener))

@@ -12,7 +12,9 @@ from hsilab.cube import Array, CubeLike
 from hsilab.stages import stage
 
 
-def vca(cube: CubeLike, n: int, seed: int = 0, *, backend: str = "auto", device: int = 0) -> Endmembers:
+def vca(
+    cube: CubeLike, n: int, seed: int = 0, *, backend: str = "auto", device: int = 0
+) -> Endmembers:
     """`n` pixels, each the extreme along a random direction orthogonal to those before.
 
     Where the signal-to-noise ratio is above 15 + 10·log₁₀(n) dB, pixels are first projected onto

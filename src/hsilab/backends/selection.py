@@ -14,7 +14,9 @@ from hsilab.errors import BackendError
 GPU_PAYS_FROM = {
     "local_rx": 20_000,
     **dict.fromkeys(("plsa", "deplsa", "isra"), 200_000),
-    **dict.fromkeys(("rx", "pca", "spca", "vd", "hysime", "detect", "hyca_decode"), 1_000_000),
+    **dict.fromkeys(
+        ("rx", "pca", "spca", "vd", "hysime", "detect", "hyca", "hyca_decode"), 1_000_000
+    ),
     **dict.fromkeys(("chain", "nfindr", "vca", "osp", "nnls", "fcls"), 4_000_000),
     **dict.fromkeys(("rhseg", "unmix"), 4_000_000),
 }

@@ -89,7 +89,9 @@ class _Emitter:
     def cell(self, value: Any, kind: Any, row: int, part: int) -> Any:
         """One machine vector of a tile, or of a vector or scalar broadcast to one."""
         if isinstance(kind, types.UniTuple | Vector):
-            return self.builder.extract_value(value, part if isinstance(kind, Vector) else [row, part])
+            return self.builder.extract_value(
+                value, part if isinstance(kind, Vector) else [row, part]
+            )
         scalar = self.context.cast(self.builder, value, kind, self.vector.dtype)
         first = self.builder.insert_element(self.machine(ir.Undefined), scalar, ir.IntType(32)(0))
         zeros = ir.VectorType(ir.IntType(32), self.vector.lanes)(None)
@@ -196,7 +198,9 @@ def _elementwise(combine: Callable[[Any, Any, Any], Any]) -> Any:
     """A binary operation on tiles, vectors and scalars; the smaller operand broadcasts."""
 
     def define(_: Any, left: Any, right: Any) -> Any:
-        like = right if isinstance(left, types.Number) or isinstance(right, types.UniTuple) else left
+        like = (
+            right if isinstance(left, types.Number) or isinstance(right, types.UniTuple) else left
+        )
 
         def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
             out = _Emitter(context, builder, like)
@@ -216,7 +220,9 @@ subtract = _elementwise(lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
 multiply = _elementwise(lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
 divide = _elementwise(lambda builder, a, b: builder.fdiv(a, b))
 maximum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-greater = _elementwise(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), a.type))
+greater = _elementwise(
+    lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), a.type)
+)
 """1 where the first is greater, else 0."""
 minimum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 
@@ -247,7 +253,9 @@ def root(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         out = _Emitter(context, builder, vector)
         name = f"llvm.sqrt.v{vector.lanes}f{vector.dtype.bitwidth}"
-        sqrt = cgutils.get_or_insert_function(builder.module, ir.FunctionType(out.machine, [out.machine]), name)
+        sqrt = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(out.machine, [out.machine]), name
+        )
         return out.build(lambda *cell: builder.call(sqrt, [out.cell(args[0], vector, *cell)]))
 
     return vector(vector), emit
@@ -263,7 +271,9 @@ def total(_: Any, vector: Any) -> Any:
         name = f"llvm.vector.reduce.fadd.v{vector.lanes}f{vector.dtype.bitwidth}"
         signature = ir.FunctionType(scalar, [scalar, parts[0].type])
         across = cgutils.get_or_insert_function(builder.module, signature, name)
-        return builder.call(across, [scalar(-0.0), reduce(builder.fadd, parts)], fastmath=("reassoc",))
+        return builder.call(
+            across, [scalar(-0.0), reduce(builder.fadd, parts)], fastmath=("reassoc",)
+        )
 
     return vector.dtype(vector), emit
 

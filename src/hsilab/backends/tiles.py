@@ -17,11 +17,17 @@ def multiply(left: Array, count: int, right: Array, reach: Array, product: Array
         vectors = simd.strip_vectors((right.shape[1] - col) // lanes)
         depth = reach[col : col + vectors * lanes].max()
         if vectors == 3:
-            _multiply_strip(simd.zero_tile(right, TILE_ROWS, 3), left, count, right, col, depth, product)
+            _multiply_strip(
+                simd.zero_tile(right, TILE_ROWS, 3), left, count, right, col, depth, product
+            )
         elif vectors == 2:
-            _multiply_strip(simd.zero_tile(right, TILE_ROWS, 2), left, count, right, col, depth, product)
+            _multiply_strip(
+                simd.zero_tile(right, TILE_ROWS, 2), left, count, right, col, depth, product
+            )
         else:
-            _multiply_strip(simd.zero_tile(right, TILE_ROWS, 1), left, count, right, col, depth, product)
+            _multiply_strip(
+                simd.zero_tile(right, TILE_ROWS, 1), left, count, right, col, depth, product
+            )
         col += vectors * lanes
 
 
@@ -44,23 +50,40 @@ def add_transposed(left: Array, right: Array, count: int, product: Array) -> Non
         vectors = simd.strip_vectors((right.shape[1] - col) // lanes)
         tall = len(product) // TILE_ROWS * TILE_ROWS
         if vectors == 3:
-            _add_strip(simd.zero_tile(right, TILE_ROWS, 3), left, right, count, 0, tall, col, product)
+            _add_strip(
+                simd.zero_tile(right, TILE_ROWS, 3), left, right, count, 0, tall, col, product
+            )
         elif vectors == 2:
-            _add_strip(simd.zero_tile(right, TILE_ROWS, 2), left, right, count, 0, tall, col, product)
+            _add_strip(
+                simd.zero_tile(right, TILE_ROWS, 2), left, right, count, 0, tall, col, product
+            )
         else:
             tall = 0
         if vectors == 3:
-            _add_strip(simd.zero_tile(right, 4, 3), left, right, count, tall, len(product), col, product)
+            _add_strip(
+                simd.zero_tile(right, 4, 3), left, right, count, tall, len(product), col, product
+            )
         elif vectors == 2:
-            _add_strip(simd.zero_tile(right, 4, 2), left, right, count, tall, len(product), col, product)
+            _add_strip(
+                simd.zero_tile(right, 4, 2), left, right, count, tall, len(product), col, product
+            )
         else:
-            _add_strip(simd.zero_tile(right, 4, 1), left, right, count, tall, len(product), col, product)
+            _add_strip(
+                simd.zero_tile(right, 4, 1), left, right, count, tall, len(product), col, product
+            )
         col += vectors * lanes
 
 
 @inlined
 def _add_strip(
-    zeros: simd.Tile, left: Array, right: Array, count: int, top: int, end: int, col: int, product: Array
+    zeros: simd.Tile,
+    left: Array,
+    right: Array,
+    count: int,
+    top: int,
+    end: int,
+    col: int,
+    product: Array,
 ) -> None:
     for row in range(top, end, len(zeros)):
         tile = zeros

@@ -2,7 +2,7 @@
 
 import typer
 
-from hsilab.cli import devices, reproduce, run
+from hsilab.cli import compression, devices, files, reproduce, run, unmix
 from hsilab.cli.failures import run_app
 
 app = typer.Typer(
@@ -14,7 +14,10 @@ app = typer.Typer(
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
     reproduce.reproduce
 )
-for command in (run.run, devices.devices):
+for command in (
+    *(run.run, devices.devices, files.info, unmix.unmix, files.detect, files.segment),
+    *(compression.compress, compression.decompress),
+):
     app.command()(command)
 
 

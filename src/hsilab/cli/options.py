@@ -1,12 +1,24 @@
 """Options that several commands share."""
 
 import os
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from hsilab.errors import InputError
 
+File = Annotated[
+    Path, typer.Argument(help="An ENVI, GeoTIFF, MATLAB, NumPy, LAN, EMIT or PRISMA file.")
+]
+Output = Annotated[
+    Path, typer.Option("--output", "-o", help="A folder, or the main map's name (.tif or .img).")
+]
+Variable = Annotated[str | None, typer.Option(help="The array, where the file holds several.")]
+Format = Annotated[
+    str | None, typer.Option("--format", help="envi or geotiff. [default: geotiff for a GeoTIFF]")
+]
 Backend = Annotated[str, typer.Option(help="auto, numpy, numba, cupy or opencl.")]
 Device = Annotated[int, typer.Option(help="The backend's device; see `hsilab devices`.")]
 Seed = Annotated[int, typer.Option(help="For algorithms with a random start.")]
@@ -15,6 +27,24 @@ Params = Annotated[
     list[str] | None,
     typer.Option("--param", "-p", metavar="NAME=VALUE", help="A parameter of the algorithm."),
 ]
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of every command that makes maps."""
+
+    file: Path
+    output: Path
+    variable: str | None
+    form: str | None
+    backend: str
+    device: int
+    seed: int
+    overwrite: bool
+
+
+def algorithm(help_text: str) -> Any:
+    return typer.Option("--algorithm", "-a", help=help_text)
 
 
 def assignments(texts: list[str] | None, as_list: bool = False) -> dict[str, Any]:

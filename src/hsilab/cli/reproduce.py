@@ -47,7 +47,9 @@ def reproduce(
         config = settings.merged(config, {"sweeps": {"command line": own}, "studies": study or []})
     plan = Plan(config)  # a misspelt name is refused here, in one line
     if not plan.rows:
-        raise HsilabError("This configuration asks for no job. Name a study, a sweep or more backends.")
+        raise HsilabError(
+            "This configuration asks for no job. Name a study, a sweep or more backends."
+        )
     _run_snakemake(plan.config, context.args)
 
 
@@ -59,12 +61,19 @@ def _run_snakemake(config: dict[str, Any], flags: list[str]) -> None:
     from hsilab.io import atomic
 
     _STATE.mkdir(exist_ok=True)
-    arguments = ["--snakefile", str(WORKFLOW / "Snakefile"), "--configfile", str(_STATE / "hsilab.json")]
+    arguments = [
+        "--snakefile",
+        str(WORKFLOW / "Snakefile"),
+        "--configfile",
+        str(_STATE / "hsilab.json"),
+    ]
     arguments += ["--keep-going", "--rerun-incomplete", "--show-failed-logs", "--scheduler=greedy"]
     if not any(flag.startswith(("--profile", "--workflow-profile")) for flag in flags):
         arguments += ["--cores", str(options.usable_cores())]
     flags = [
-        str(WORKFLOW / "workflow/profiles/slurm") if (before, flag) == ("--profile", "slurm") else flag
+        str(WORKFLOW / "workflow/profiles/slurm")
+        if (before, flag) == ("--profile", "slurm")
+        else flag
         for before, flag in zip(["", *flags], flags, strict=False)
     ]
     # Snakemake's own lock outlives a killed run; the system releases this one.

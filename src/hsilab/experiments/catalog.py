@@ -88,5 +88,6 @@ def functions_used(name: str, params: dict[str, Any]) -> list[str]:
     return [name] + [
         value
         for key, value in params.items()
-        if isinstance(value, str) and (REFERENCE.fullmatch(value) or (key == "spectra" and value != "truth"))
+        if isinstance(value, str)
+        and (REFERENCE.fullmatch(value) or (key == "spectra" and value != "truth"))
     ]

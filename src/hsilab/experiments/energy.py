@@ -44,7 +44,9 @@ def meter_for(backend: Backend) -> Meter:
         pynvml.nvmlDeviceGetTotalEnergyConsumption(board)
     except Exception as error:  # a missing package, driver or counter
         raise NoMeterError(f"NVML gives no energy counter: {error}") from error
-    return Meter("GPU board (NVML)", lambda: pynvml.nvmlDeviceGetTotalEnergyConsumption(board) / 1e3)
+    return Meter(
+        "GPU board (NVML)", lambda: pynvml.nvmlDeviceGetTotalEnergyConsumption(board) / 1e3
+    )
 
 
 def rapl_meter(root: Path) -> Meter:

@@ -59,7 +59,9 @@ def _imports(path: Path) -> list[Path]:
     """Files that the module imports, of hsilab or from its own folder."""
     files = []
     for name in _imported_names(ast.parse(path.read_bytes())):
-        base = (_SOURCE_ROOT if name.startswith("hsilab") else path.parent).joinpath(*name.split("."))
+        base = (_SOURCE_ROOT if name.startswith("hsilab") else path.parent).joinpath(
+            *name.split(".")
+        )
         if name.startswith("hsilab") or not path.is_relative_to(_SOURCE_ROOT / "hsilab"):
             files += [base.with_suffix(".py"), base / "__init__.py"]
     return files

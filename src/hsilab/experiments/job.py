@@ -41,7 +41,9 @@ class Job:
 
     @property
     def algorithm_params(self) -> dict[str, Any]:
-        return {key: value for key, value in self.params.items() if not key.startswith(SCENE_PREFIX)}
+        return {
+            key: value for key, value in self.params.items() if not key.startswith(SCENE_PREFIX)
+        }
 
     @property
     def scene_params(self) -> dict[str, Any]:

@@ -80,10 +80,14 @@ class Plan:
             backends = allowed
         elif study != SWEEPS:
             backends = [backend for backend in backends if backend in (*allowed, "auto")]
-            backends = [allowed[0] if "numba" not in allowed and b == "auto" else b for b in backends]
+            backends = [
+                allowed[0] if "numba" not in allowed and b == "auto" else b for b in backends
+            ]
         timed, peer = experiment.get("timed", False), experiment.get("peer", False)
         seeds = listed(experiment.get("seeds", 0))
-        for scene, entry in itertools.product(listed(experiment["scenes"]), listed(experiment["algorithms"])):
+        for scene, entry in itertools.product(
+            listed(experiment["scenes"]), listed(experiment["algorithms"])
+        ):
             label, algorithm, fixed = self._algorithm(entry)
             fixed = experiment.get("params", {}) | fixed
             manifest = self._manifest(str(scene), fixed | sweep)
@@ -92,14 +96,20 @@ class Plan:
             places = [
                 (backend, device, threads)
                 for backend in placed
-                for device in (listed(self.config["devices"]) if backend in ("cupy", "opencl") else [0])
+                for device in (
+                    listed(self.config["devices"]) if backend in ("cupy", "opencl") else [0]
+                )
                 for threads in _threads(experiment, backend, timed)
             ]
-            for values, place, seed in itertools.product(itertools.product(*sweep.values()), places, seeds):
+            for values, place, seed in itertools.product(
+                itertools.product(*sweep.values()), places, seeds
+            ):
                 params = fixed | dict(zip(sweep, values, strict=True))
                 job = Job(str(manifest), algorithm, params, *place, seed, timed or peer, peer)
                 if len(self.rows) >= MOST_JOBS:
-                    raise InputError(f"{name!r} takes the run past the limit of {MOST_JOBS:,} jobs.")
+                    raise InputError(
+                        f"{name!r} takes the run past the limit of {MOST_JOBS:,} jobs."
+                    )
                 yield Row(study, name, label, tuple(sweep), job)
 
     def _algorithm(self, entry: str | Settings) -> tuple[str, str, Settings]:
@@ -147,7 +157,9 @@ def _threads(experiment: Settings, backend: str, timed: bool) -> list[int | str]
 def _check_parameters(algorithm: str, fixed: Settings, sweep: Settings) -> None:
     for key in sweep.keys() & set(catalog.PLACEMENT):
         raise InputError(f"Vary {key!r} through the list `{key}s`, not under `sweep`.")
-    params = {key: value for key, value in (fixed | sweep).items() if not key.startswith(SCENE_PREFIX)}
+    params = {
+        key: value for key, value in (fixed | sweep).items() if not key.startswith(SCENE_PREFIX)
+    }
     catalog.check_parameters(algorithm, params)
     for key, values in params.items():
         for value in sweep.get(key, [values]):

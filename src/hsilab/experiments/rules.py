@@ -76,7 +76,9 @@ class Rules(Plan):
         return fingerprint.code_hash((metrics.auc, *own)) + _folder_hash(_HERE, "scoring.py")
 
     def other_machines(self) -> list[str]:
-        published = sorted((WORKFLOW / "results/reference").glob("*.csv")) * self.config["reference"]
+        published = (
+            sorted((WORKFLOW / "results/reference").glob("*.csv")) * self.config["reference"]
+        )
         return [*map(str, published), *listed(self.config["machines"])]
 
     def page_notebook(self, wildcards: Any) -> str:

@@ -69,10 +69,15 @@ def _execute(
     catalog.check_parameters(job.algorithm, job.algorithm_params)
     scene = loading.from_description(description, job.scene_params)
     backend = choose(job.backend, job.device, job.algorithm, scene.cube.shape)
-    measured: dict[str, Any] = {"backend": backend.name, "shape": "x".join(map(str, scene.cube.shape))}
+    measured: dict[str, Any] = {
+        "backend": backend.name,
+        "shape": "x".join(map(str, scene.cube.shape)),
+    }
     meter = _start_metering(backend, budget, measured) if job.timed else None
     params = _resolved(job, scene)
-    cube = np.array(scene.cube.masked()) if catalog.REFERENCE.fullmatch(job.algorithm) else scene.cube
+    cube = (
+        np.array(scene.cube.masked()) if catalog.REFERENCE.fullmatch(job.algorithm) else scene.cube
+    )
     call: Callable[[], Any] = partial(_placed(job.algorithm, job), cube, **params)
     first, result = stopwatch.timed(call)
     keep = None
@@ -96,7 +101,9 @@ def _execute(
     return measured, kept
 
 
-def _start_metering(backend: Backend, budget: float, measured: dict[str, Any]) -> energy.Meter | None:
+def _start_metering(
+    backend: Backend, budget: float, measured: dict[str, Any]
+) -> energy.Meter | None:
     """Idle power is read first, while the device is still cool."""
     try:
         meter = energy.meter_for(backend)
@@ -127,7 +134,9 @@ def _resolved(job: Job, scene: Scene) -> dict[str, Any]:
     if "spectra" in params and "n" not in catalog.arguments(job.algorithm):
         params.pop("n", None)
     return {
-        key: catalog.resolve(value) if isinstance(value, str) and catalog.REFERENCE.fullmatch(value) else value
+        key: catalog.resolve(value)
+        if isinstance(value, str) and catalog.REFERENCE.fullmatch(value)
+        else value
         for key, value in params.items()
     }
 
@@ -139,10 +148,13 @@ def _arrays(result: Any, scene: Scene) -> dict[str, Array]:
         return {"labels": np.array([result.labels(n) for n in counts], np.uint16)}
     fields = result if isinstance(result, dict) else getattr(result, "__dict__", None)
     if fields and not isinstance(result, np.ndarray):
-        return {key: np.asarray(value) for key, value in fields.items() if value is not None}
+        kept = {key: np.asarray(value) for key, value in fields.items() if value is not None}
+        return {key: value for key, value in kept.items() if value.dtype != object}
     array, shape = np.asarray(result), scene.cube.shape
     if array.ndim == 0:
         return {"count": array}
     if array.shape == shape[:2]:
         return {"scores": array} if array.dtype.kind == "f" else {"labels": array[None]}
-    return {"cube" if array.shape == shape else "abundances" if array.ndim == 3 else "spectra": array}
+    return {
+        "cube" if array.shape == shape else "abundances" if array.ndim == 3 else "spectra": array
+    }

@@ -51,16 +51,26 @@ def score_study(rows: list[dict[str, Any]], own_metrics: list[str]) -> pd.DataFr
 def score(outputs: Outputs, scene: Scene) -> dict[str, float]:
     """Every metric that these outputs and this scene's truth allow."""
     truth, found = scene.truth, {}
-    found |= {key: float(value) for key, value in outputs.items() if value.ndim == 0 and value.dtype.kind in "fiu"}
+    found |= {
+        key: float(value)
+        for key, value in outputs.items()
+        if value.ndim == 0 and value.dtype.kind in "fiu"
+    }
     scores = outputs.get("scores")
     if scores is not None and scores.ndim == 2 and truth.anomalies is not None:
         found["auc"] = metrics.auc(scores, truth.anomalies)
         for rate in FALSE_ALARM_RATES:
             found[f"detected@{rate}"] = metrics.detection_rate(scores, truth.anomalies, rate)
-    if "spectra" in outputs:
+    if "basis" in outputs:
+        target = scene.cube.masked() if truth.clean is None else truth.clean
+        inverse = np.linalg.pinv(np.nan_to_num(outputs["basis"]))
+        found["psnr_ceiling"] = metrics.psnr(
+            np.nan_to_num(target) @ inverse @ outputs["basis"], target
+        )
+    elif "spectra" in outputs:
         found |= _unmixing(outputs, scene)
     if (rebuilt := _rebuilt(outputs)) is not None:
-        cube = np.asarray(scene.cube)
+        cube = scene.cube.masked()
         found["reconstruction_error"] = metrics.reconstruction_error(cube, rebuilt)
         found["psnr"] = metrics.psnr(rebuilt, cube if truth.clean is None else truth.clean)
     for labels in outputs.get("labels", []):
@@ -101,11 +111,15 @@ def _facts(row: dict[str, Any], job: Job, record: dict[str, Any]) -> dict[str, A
 def _unmixing(outputs: Outputs, scene: Scene) -> dict[str, float]:
     spectra, truth = outputs["spectra"], scene.truth
     found: dict[str, float] = {"endmembers": len(spectra)}
-    if truth.spectra is None or "basis" in outputs:
+    if truth.spectra is None:
         return found
     found["sad"] = metrics.sad(spectra, truth.spectra)
     ours, theirs = metrics.match(spectra, truth.spectra)
-    if "abundances" in outputs and truth.abundances is not None and len(theirs) == len(truth.spectra):
+    if (
+        "abundances" in outputs
+        and truth.abundances is not None
+        and len(theirs) == len(truth.spectra)
+    ):
         converted = metrics.peak_abundances(outputs["abundances"], spectra)
         expected = truth.abundances
         if scene.kind == "generated":  # its truth is in the cube's units
@@ -116,6 +130,8 @@ def _unmixing(outputs: Outputs, scene: Scene) -> dict[str, float]:
 
 
 def _rebuilt(outputs: Outputs) -> Array | None:
+    if "basis" in outputs:
+        return outputs["coefficients"] @ outputs["basis"]
     if "abundances" in outputs and "spectra" in outputs:
         weights = outputs["abundances"] * outputs.get("scale", np.ones(()))[..., None]
         return weights @ outputs["spectra"]
@@ -139,6 +155,8 @@ def _deviation(outputs: Outputs, reference: Outputs) -> dict[str, float]:
     return {"deviation": float(np.nanmax(relative))}
 
 
-def _own(scorers: dict[str, Callable[..., Any]], outputs: Outputs, scene: Scene) -> dict[str, float]:
+def _own(
+    scorers: dict[str, Callable[..., Any]], outputs: Outputs, scene: Scene
+) -> dict[str, float]:
     values = {name.partition(":")[2]: scorer(outputs, scene) for name, scorer in scorers.items()}
     return {f"own.{name}": float(value) for name, value in values.items() if value is not None}

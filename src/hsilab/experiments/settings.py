@@ -23,7 +23,9 @@ class _Loader(yaml.SafeLoader):
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode) and key.value != "<<":
                 if key.value in seen:
-                    raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is repeated", key.start_mark)
+                    raise yaml.MarkedYAMLError(
+                        None, None, f"{key.value!r} is repeated", key.start_mark
+                    )
                 seen.add(key.value)
                 key.tag = "tag:yaml.org,2002:str"
         return super().construct_mapping(node, deep)

@@ -41,7 +41,9 @@ class _StageClock(stages.Listener):
         self._open.pop()
 
 
-def repeat(call: Callable[[], Any], budget: float, samples: list[float] | None = None) -> list[float]:
+def repeat(
+    call: Callable[[], Any], budget: float, samples: list[float] | None = None
+) -> list[float]:
     """Times of warm calls, until they fill `budget` seconds; at least one."""
     samples = list(samples or [])
     while not samples or (sum(samples) < budget and len(samples) < 1000):
@@ -49,7 +51,9 @@ def repeat(call: Callable[[], Any], budget: float, samples: list[float] | None =
     return samples
 
 
-def measure(call: Callable[[], Any], synchronize: Callable[[], None], budget: float) -> dict[str, Any]:
+def measure(
+    call: Callable[[], Any], synchronize: Callable[[], None], budget: float
+) -> dict[str, Any]:
     """The median and range of warm calls, and one call's stages. `call` has run before."""
     clock = _StageClock(synchronize)
     with stages.listening(clock):

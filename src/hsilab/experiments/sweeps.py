@@ -28,7 +28,11 @@ def from_command_line(
                 fitting[entry["name"]] = {"name": entry["name"], "params": kept}
         if fitting:
             entries = [fitting.get(name, name) for name in algorithms or fitting]
-            return {"algorithms": entries, "scenes": scenes or experiment["scenes"], "sweep": varied}
+            return {
+                "algorithms": entries,
+                "scenes": scenes or experiment["scenes"],
+                "sweep": varied,
+            }
     for name in algorithms or []:
         catalog.resolve(name)
     for name in () if algorithms else needed - known:

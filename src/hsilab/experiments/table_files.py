@@ -13,7 +13,9 @@ _TEXT_COLUMNS = ("study", "experiment", "scene", "label", "algorithm", "job", "c
 
 def write(table: pd.DataFrame, path: Path) -> None:
     safe = table.map(lambda cell: protect(cell) if isinstance(cell, str) else cell)
-    text = safe.rename(columns=lambda name: protect(str(name))).to_csv(index=False, float_format="%.6g")
+    text = safe.rename(columns=lambda name: protect(str(name))).to_csv(
+        index=False, float_format="%.6g"
+    )
     atomic.write_text(path, text)
 
 

@@ -19,9 +19,14 @@ _ARRAYS = ("values", "matrices", "spectra", "wavelengths")
 
 
 def save(measurements: Measurements, path: Path) -> None:
-    fields = {field.name: getattr(measurements, field.name) for field in dataclasses.fields(measurements)}
+    fields = {
+        field.name: getattr(measurements, field.name) for field in dataclasses.fields(measurements)
+    }
     arrays = {name: array for name in _ARRAYS if (array := fields.pop(name)) is not None}
-    text = json.dumps({"format": FORMAT, "version": VERSION, "arrays": sorted(arrays)} | fields, default=dataclasses.asdict)
+    text = json.dumps(
+        {"format": FORMAT, "version": VERSION, "arrays": sorted(arrays)} | fields,
+        default=dataclasses.asdict,
+    )
     with staged(path) as partial, partial.open("wb") as file:
         np.savez_compressed(file, description=np.array(text), **arrays)
 
@@ -44,7 +49,9 @@ def load(path: Path) -> Measurements:
                 raise ValueError("its contents do not match their checksums")
             fields |= {name: arrays[name] for name in _ARRAYS if name in arrays}
         if place := fields["georeference"]:
-            fields["georeference"] = Georeference(**{key: _tuples(item) for key, item in place.items()})
+            fields["georeference"] = Georeference(
+                **{key: _tuples(item) for key, item in place.items()}
+            )
         found = Measurements(**fields)
         window, q, bands = len(found.matrices), found.values.shape[2], found.spectra.shape[1]
         if found.matrices.shape != (window, window, q, bands) or found.values.ndim != 3:

@@ -12,8 +12,20 @@ from hsilab.errors import InputError
 from hsilab.io import raw
 from hsilab.library import Library
 
-_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
-_DATA_SUFFIXES = ("", ".img", ".dat", ".raw", ".bsq", ".bil", ".bip", ".sli", ".bin", ".hyspex", ".rfl")
+TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
+_DATA_SUFFIXES = (
+    "",
+    ".img",
+    ".dat",
+    ".raw",
+    ".bsq",
+    ".bil",
+    ".bip",
+    ".sli",
+    ".bin",
+    ".hyspex",
+    ".rfl",
+)
 _GEO_FIELDS = ("map info", "projection info", "coordinate system string", "geo points")
 _LARGEST_HEADER = 16 * 2**20
 
@@ -47,7 +59,7 @@ def pair_of(path: Path) -> tuple[Path, Path]:
     return header, found[0]
 
 
-class _Header:
+class Header:
     def __init__(self, path: Path) -> None:
         from spectral.io import envi
 
@@ -56,7 +68,9 @@ class _Header:
             text = file.read(_LARGEST_HEADER).lstrip()
         if text[:4].upper() != "ENVI":
             kind = "an ESRI header" if "nrows" in text.lower() else "not an ENVI header"
-            raise InputError(f"{path} is {kind}: it does not start with 'ENVI'. Convert it with GDAL.")
+            raise InputError(
+                f"{path} is {kind}: it does not start with 'ENVI'. Convert it with GDAL."
+            )
         lines = "\n".join(line.strip() for line in text[4:].splitlines())
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
             # The parser takes only a file, in the locale's encoding.
@@ -107,31 +121,40 @@ class _Header:
             )
         return value
 
+    def geo_fields(self) -> tuple[tuple[str, str], ...]:
+        return tuple((key, ",".join(self.words(key))) for key in _GEO_FIELDS if key in self.fields)
+
     def wavelengths(self, count: int) -> Array | None:
         values = self.numbers("wavelength", count)
         return None if values is None else raw.nanometres(values, self.text("wavelength units"))
 
 
 def read(path: Path, variable: str | None) -> Cube | Library:
-    header = _Header(header_of(path) or path)
+    header = Header(header_of(path) or path)
     shape = tuple(header.whole(key, 1) for key in ("lines", "samples", "bands"))
-    code = header.choice("data type", header.whole("data type", 0), _TYPES)
+    code = header.choice("data type", header.whole("data type", 0), TYPES)
     order = header.choice("byte order", header.whole("byte order", 0, default=0), (0, 1))
     interleave = header.text("interleave") or ("bsq" if shape[2] == 1 else "missing")
     header.choice("file compression", header.whole("file compression", 0, default=0), (0,))
     data = raw.mapped(
         pair_of(path)[1],
         shape,
-        np.dtype("<>"[order] + _TYPES[code]),
+        np.dtype("<>"[order] + TYPES[code]),
         header.choice("interleave", interleave, raw.INTERLEAVES),
         header.whole("header offset", 0, default=0),
     )
-    nodata, scale = header.number("data ignore value"), header.number("reflectance scale factor") or 1
+    nodata, scale = (
+        header.number("data ignore value"),
+        header.number("reflectance scale factor") or 1,
+    )
     if "spectral library" in header.text("file type"):
         return _library(header, data[:, :, 0].astype(float), nodata, scale)
     gains, offsets = (header.numbers(f"data {key} values", shape[2]) for key in ("gain", "offset"))
     data, nodata = raw.calibrated(
-        data, (1 if gains is None else gains) / scale, 0 if offsets is None else offsets / scale, nodata
+        data,
+        (1 if gains is None else gains) / scale,
+        0 if offsets is None else offsets / scale,
+        nodata,
     )
     return Cube(
         data,
@@ -142,7 +165,7 @@ def read(path: Path, variable: str | None) -> Cube | Library:
     )
 
 
-def _library(header: _Header, spectra: Array, nodata: float | None, scale: float) -> Library:
+def _library(header: Header, spectra: Array, nodata: float | None, scale: float) -> Library:
     count, bands = spectra.shape
     spectra = np.where((spectra == nodata) | ~(np.abs(spectra) < 1e30), np.nan, spectra) / scale
     if (good := header.numbers("bbl", bands)) is not None:
@@ -153,10 +176,9 @@ def _library(header: _Header, spectra: Array, nodata: float | None, scale: float
     return Library(tuple(names), spectra, header.wavelengths(bands))
 
 
-def _georeference(header: _Header) -> Georeference | None:
+def _georeference(header: Header) -> Georeference | None:
     """As GDAL understands the header's fields, which it is shown on an image of one pixel."""
-    fields = tuple((key, ",".join(header.words(key))) for key in _GEO_FIELDS if key in header.fields)
-    if not fields:
+    if not (fields := header.geo_fields()):
         return None
     from hsilab.io import geotiff
 

@@ -19,7 +19,9 @@ def opened(path: Path, mode: str = "r", **profile: Any) -> Any:
         return rasterio.open(path.absolute(), mode, **profile)
 
 
-def georeference(dataset: Any, envi_fields: tuple[tuple[str, str], ...] = ()) -> Georeference | None:
+def georeference(
+    dataset: Any, envi_fields: tuple[tuple[str, str], ...] = ()
+) -> Georeference | None:
     points, points_crs = dataset.gcps
     crs = dataset.crs or points_crs
     found = Georeference(
@@ -38,7 +40,9 @@ def read(path: Path, variable: str | None) -> Cube:
             with rasterio.Env(GDAL_CACHEMAX=64 * 2**20), opened(path) as source:
                 return np.moveaxis(source.read(window=((start, stop), (0, source.width))), 0, 2)
         except RasterioIOError as error:
-            raise InputError(f"{path} is cut short or damaged: {error.__cause__ or error}") from error
+            raise InputError(
+                f"{path} is cut short or damaged: {error.__cause__ or error}"
+            ) from error
 
     with opened(path) as dataset:
         data = raw.lazy((*dataset.shape, dataset.count), dataset.dtypes[0], read_rows)

@@ -36,7 +36,9 @@ def lazy(shape: tuple[int, ...], dtype: DTypeLike, read: Callable[[int, int], Ar
     return Rows(shape, dtype, read)
 
 
-def mapped(path: Path, shape: tuple[int, ...], dtype: np.dtype, interleave: str, offset: int) -> Array:
+def mapped(
+    path: Path, shape: tuple[int, ...], dtype: np.dtype, interleave: str, offset: int
+) -> Array:
     """A read-only (rows, cols, bands) view of a raw file."""
     needed, size = offset + math.prod(shape) * dtype.itemsize, path.stat().st_size
     if size < needed:

@@ -96,4 +96,6 @@ def explained(path: Path) -> Iterator[None]:
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"Cannot open {error.filename or path}: {error.strerror}.") from error
     except Exception as error:  # each parsing library has failures of its own
-        raise InputError(f"{path} is cut short or damaged: {error or type(error).__name__}") from error
+        raise InputError(
+            f"{path} is cut short or damaged: {error or type(error).__name__}"
+        ) from error

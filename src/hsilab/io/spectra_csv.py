@@ -87,7 +87,10 @@ def _count_numbers(lines: list[Line]) -> int:
         (sum(bool(_NUMBER.fullmatch(cell)) for cell in cells), sum(c.lower() in _MISSING for c in cells), len(cells))
         for _, cells in lines
     )  # fmt: skip
-    return sum(size > 1 and numbers > 0 and numbers + gaps >= max(2, size - 1) for numbers, gaps, size in counts)
+    return sum(
+        size > 1 and numbers > 0 and numbers + gaps >= max(2, size - 1)
+        for numbers, gaps, size in counts
+    )
 
 
 def _numbers(path: Path, lines: list[Line], first: int) -> Array:
@@ -96,7 +99,9 @@ def _numbers(path: Path, lines: list[Line], first: int) -> Array:
     table = np.full((len(lines), width - first), np.nan)
     for row, (number, cells) in enumerate(lines):
         if len(cells) < width:
-            raise InputError(f"{path}, line {number}: {len(cells)} cells, where others have {width}.")
+            raise InputError(
+                f"{path}, line {number}: {len(cells)} cells, where others have {width}."
+            )
         for col, cell in enumerate(cells[first:width]):
             if cell.lower() in _MISSING:
                 continue

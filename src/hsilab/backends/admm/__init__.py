@@ -40,7 +40,9 @@ class Problem:
 
     def eigenvalues(self) -> Array:
         """(rows, cols) of DᵀD + 2I, in the Fourier basis."""
-        down, across = (2 - 2 * np.cos(2 * np.pi * np.fft.fftfreq(n)) for n in self.values.shape[:2])
+        down, across = (
+            2 - 2 * np.cos(2 * np.pi * np.fft.fftfreq(n)) for n in self.values.shape[:2]
+        )
         return 2 + down[:, None] + across
 
 

@@ -24,7 +24,11 @@ _EDGE = padded(1, np.float32)
 
 
 def solve(backend: Backend, problem: Problem) -> Array:
-    (rows, cols, q), window, n = problem.values.shape, len(problem.forward), problem.forward.shape[3]
+    (rows, cols, q), window, n = (
+        problem.values.shape,
+        len(problem.forward),
+        problem.forward.shape[3],
+    )
     width, image = padded(cols + 1, np.float32, vectors=4) + _EDGE, np.s_[..., _EDGE : _EDGE + cols]
     state = aligned_zeros((_FIELDS, rows, n, width), np.float32)
     missing = np.isnan(problem.values[:, :, 0])
@@ -35,7 +39,13 @@ def solve(backend: Backend, problem: Problem) -> Array:
     both = np.stack([problem.forward, problem.backward.swapaxes(2, 3)], axis=2)
     matrices[image] = np.moveaxis(both[:, np.arange(cols) % window], 1, -1)
     lines, shape = state.reshape(-1, width), (rows, cols, n)
-    inputs = (data.reshape(-1, width), matrices.reshape(-1, width), np.float32(problem.threshold), np.float32(problem.floor), problem.joint)
+    inputs = (
+        data.reshape(-1, width),
+        matrices.reshape(-1, width),
+        np.float32(problem.threshold),
+        np.float32(problem.floor),
+        problem.joint,
+    )
     parts = [
         (part.start, part.stop, aligned_zeros((n + q, width), np.float32))
         for part in pieces(rows, 2**17 // (cols * n), most=2 * thread_count())
@@ -50,7 +60,10 @@ def solve(backend: Backend, problem: Problem) -> Array:
 
     z, remaining = _Z, problem.iterations
     if len(parts) == 1 and problem.inner_steps:
-        z, remaining = _iterate(lines, shape, parts[0][2], remaining, problem.inner_steps, inputs), 0
+        z, remaining = (
+            _iterate(lines, shape, parts[0][2], remaining, problem.inner_steps, inputs),
+            0,
+        )
     for _ in tracked(range(remaining)):
         for step in range(max(1, problem.inner_steps)):
             spread(partial(relax, z, step == 0), parts)
@@ -66,7 +79,12 @@ def solve(backend: Backend, problem: Problem) -> Array:
 
 @kernel
 def _iterate(
-    state: Array, shape: tuple[int, int, int], scratch: Array, iterations: int, inner: int, inputs: Any
+    state: Array,
+    shape: tuple[int, int, int],
+    scratch: Array,
+    iterations: int,
+    inner: int,
+    inputs: Any,
 ) -> int:
     """The whole loop on one thread: a small image's passes are too short to start from Python."""
     z, top = np.int64(_Z), np.int64(0)
@@ -80,11 +98,16 @@ def _iterate(
 
 @inlined
 def _wrap(state: Array, line: int, cols: int) -> None:
-    state[line, _EDGE - 1], state[line, _EDGE + cols] = state[line, _EDGE + cols - 1], state[line, _EDGE]
+    state[line, _EDGE - 1], state[line, _EDGE + cols] = (
+        state[line, _EDGE + cols - 1],
+        state[line, _EDGE],
+    )
 
 
 @kernel
-def _relax(state: Array, shape: tuple[int, int, int], top: int, end: int, z: int, first: bool) -> None:
+def _relax(
+    state: Array, shape: tuple[int, int, int], top: int, end: int, z: int, first: bool
+) -> None:
     """A Richardson step from copy `z` into the other; the `first` also finds g."""
     (rows, cols, n), v = shape, simd.zero_tile(state, 1, 1)[0]
     field = rows * n
@@ -94,8 +117,12 @@ def _relax(state: Array, shape: tuple[int, int, int], top: int, end: int, z: int
         for col in range(_EDGE, _EDGE + cols, _EDGE):
             g = simd.load(v, state, _G * field + line, col)
             if first:
-                g += simd.load(v, state, _ACROSS * field + line, col) - simd.load(v, state, _ACROSS * field + line, col + 1)
-                g += simd.load(v, state, _DOWN * field + line, col) - simd.load(v, state, _DOWN * field + below, col)
+                g += simd.load(v, state, _ACROSS * field + line, col) - simd.load(
+                    v, state, _ACROSS * field + line, col + 1
+                )
+                g += simd.load(v, state, _DOWN * field + line, col) - simd.load(
+                    v, state, _DOWN * field + below, col
+                )
                 simd.store(g, state, _G * field + line, col)
             # The step is 1/6 and the diagonal 6, so a pixel's own value drops out.
             g += simd.load(v, state, old + line, col - 1) + simd.load(v, state, old + line, col + 1)
@@ -131,30 +158,51 @@ def _update(
             for col in range(_EDGE, _EDGE + cols, 4 * _EDGE):
                 error = simd.load(wide, data, row * (q + 1) + j, col)
                 for k in range(n):
-                    error -= simd.load(wide, matrices, forward + j * n + k, col) * simd.load(wide, scratch, k, col)
-                simd.store(error * simd.load(wide, data, row * (q + 1) + q, col), scratch, n + j, col)
+                    error -= simd.load(wide, matrices, forward + j * n + k, col) * simd.load(
+                        wide, scratch, k, col
+                    )
+                simd.store(
+                    error * simd.load(wide, data, row * (q + 1) + q, col), scratch, n + j, col
+                )
         for k in range(n):
             line = row * n + k
             for col in range(_EDGE, _EDGE + cols, 4 * _EDGE):
                 pull = wide
                 for j in range(q):
-                    pull += simd.load(wide, matrices, forward + (q + j) * n + k, col) * simd.load(wide, scratch, n + j, col)
+                    pull += simd.load(wide, matrices, forward + (q + j) * n + k, col) * simd.load(
+                        wide, scratch, n + j, col
+                    )
                 simd.store(pull, state, _D1 * field + line, col)
             for col in range(_EDGE, _EDGE + cols, _EDGE):
                 d1 = simd.load(v, state, _D1 * field + line, col)
                 here = simd.load(v, state, z * field + line, col)
                 free = here - simd.load(v, state, _D2 * field + line, col)
                 v2 = simd.maximum(free, floor)
-                across = here - simd.load(v, state, z * field + line, col - 1) - simd.load(v, state, _D3 * field + line, col)
-                down = here - simd.load(v, state, z * field + above + k, col) - simd.load(v, state, _D4 * field + line, col)
+                across = (
+                    here
+                    - simd.load(v, state, z * field + line, col - 1)
+                    - simd.load(v, state, _D3 * field + line, col)
+                )
+                down = (
+                    here
+                    - simd.load(v, state, z * field + above + k, col)
+                    - simd.load(v, state, _D4 * field + line, col)
+                )
                 # What shrinking takes from a difference is its new multiplier.
                 if joint:
-                    share = -threshold / simd.maximum(simd.root(across * across + down * down), threshold + np.float32(1e-30))
+                    share = -threshold / simd.maximum(
+                        simd.root(across * across + down * down), threshold + np.float32(1e-30)
+                    )
                     d3, d4 = share * across, share * down
                 else:
                     d3 = simd.minimum(simd.maximum(v - across, -threshold), threshold)
                     d4 = simd.minimum(simd.maximum(v - down, -threshold), threshold)
-                simd.store(simd.load(v, scratch, k, col) + 2 * (d1 + v2) - free, state, _G * field + line, col)
+                simd.store(
+                    simd.load(v, scratch, k, col) + 2 * (d1 + v2) - free,
+                    state,
+                    _G * field + line,
+                    col,
+                )
                 simd.store(across + 2 * d3, state, _ACROSS * field + line, col)
                 simd.store(down + 2 * d4, state, _DOWN * field + line, col)
                 simd.store(v2 - free, state, _D2 * field + line, col)

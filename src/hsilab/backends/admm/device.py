@@ -17,11 +17,17 @@ _G, _FIELDS = 2, 9
 
 def solve(backend: Backend, problem: Problem) -> DeviceArray:
     assert isinstance(backend, Device)
-    (rows, cols, q), window, n = problem.values.shape, len(problem.forward), problem.forward.shape[3]
+    (rows, cols, q), window, n = (
+        problem.values.shape,
+        len(problem.forward),
+        problem.forward.shape[3],
+    )
     count, inner, threads = rows * cols, max(1, problem.inner_steps), problem.work_group
     grid = (groups_for(count, threads), threads)
     resident = backend.is_nvidia and grid[0] <= backend.units and problem.inner_steps > 0
-    kernel = partial(backend.kernel, _SOURCE, N=n, Q=q, THREADS=threads, JOINT=problem.joint, RESIDENT=resident)
+    kernel = partial(
+        backend.kernel, _SOURCE, N=n, Q=q, THREADS=threads, JOINT=problem.joint, RESIDENT=resident
+    )
     state, arrivals = backend.empty((_FIELDS, n, count), np.float32), backend.empty((1,), np.int32)
     both = np.stack([problem.forward, problem.backward.swapaxes(2, 3)]).transpose(0, 3, 4, 1, 2)
     y, matrices = backend.put(problem.values), backend.put(both.astype(np.float32))
@@ -29,7 +35,9 @@ def solve(backend: Backend, problem: Problem) -> DeviceArray:
 
     def phases(first: int, number: int, z: int) -> Bound:
         settings = (rows, cols, window, problem.threshold, problem.floor, inner)
-        return kernel("iterate").bind(*grid, state, y, matrices, *settings, first, number, z, arrivals)
+        return kernel("iterate").bind(
+            *grid, state, y, matrices, *settings, first, number, z, arrivals
+        )
 
     if resident:
         phases(0, problem.iterations * (inner + 1), 0)()
@@ -47,7 +55,11 @@ def solve(backend: Backend, problem: Problem) -> DeviceArray:
 
 
 def _exact_solve(
-    kernel: Callable[[str], Kernel], grid: tuple[int, int], state: DeviceArray, problem: Problem, z: int
+    kernel: Callable[[str], Kernel],
+    grid: tuple[int, int],
+    state: DeviceArray,
+    problem: Problem,
+    z: int,
 ) -> list[Bound]:
     """From g to copy `z`: transform both axes, divide by the eigenvalues, and transform back."""
     device, (rows, cols, _) = state.device, problem.values.shape

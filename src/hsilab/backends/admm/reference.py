@@ -10,7 +10,11 @@ from hsilab.stages import stage, tracked
 
 
 def solve(backend: Backend, problem: Problem) -> Array:
-    (rows, cols, _), window, n = problem.values.shape, len(problem.forward), problem.forward.shape[3]
+    (rows, cols, _), window, n = (
+        problem.values.shape,
+        len(problem.forward),
+        problem.forward.shape[3],
+    )
     missing = np.isnan(problem.values[:, :, 0])
     z, v1, v2, v3, v4, d1, d2, d3, d4 = np.zeros((9, rows, cols, n))
     eigenvalues = problem.eigenvalues()
@@ -18,7 +22,9 @@ def solve(backend: Backend, problem: Problem) -> Array:
         with stage("z"):
             g = v1 + d1 + v2 + d2 + _adjoint(v3 + d3, 1) + _adjoint(v4 + d4, 0)
             for _ in range(problem.inner_steps):
-                z = z - STEP * (2 * z + _adjoint(_difference(z, 1), 1) + _adjoint(_difference(z, 0), 0) - g)
+                z = z - STEP * (
+                    2 * z + _adjoint(_difference(z, 1), 1) + _adjoint(_difference(z, 0), 0) - g
+                )
             if not problem.inner_steps:
                 z = solve_exactly(g, eigenvalues[:, :, None], (0, 1))
         with stage("v1"):

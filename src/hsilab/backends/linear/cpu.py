@@ -50,7 +50,9 @@ def squared_norms(block: Array, origin: Array, weights: Array) -> Array:
 
 def squared_lengths(block: Array) -> Array:
     out = np.empty(len(block))
-    spread(lambda part: _lengths(block[part], out[part]), pieces(len(block), 2**19 // block.shape[1]))
+    spread(
+        lambda part: _lengths(block[part], out[part]), pieces(len(block), 2**19 // block.shape[1])
+    )
     return out
 
 
@@ -112,7 +114,13 @@ def _add_products(packed: Array, depth: int, size: int, products: Array) -> None
 
 @kernel
 def _multiply_chunk(
-    block: Array, first: int, origin: Array, weights: Array, reach: Array, shifted: Array, product: Array
+    block: Array,
+    first: int,
+    origin: Array,
+    weights: Array,
+    reach: Array,
+    shifted: Array,
+    product: Array,
 ) -> int:
     count = min(len(shifted), len(block) - first)
     for pixel in range(count):
@@ -124,7 +132,13 @@ def _multiply_chunk(
 
 @kernel
 def _project(
-    block: Array, origin: Array, weights: Array, reach: Array, shifted: Array, product: Array, out: Array
+    block: Array,
+    origin: Array,
+    weights: Array,
+    reach: Array,
+    shifted: Array,
+    product: Array,
+    out: Array,
 ) -> None:
     for first in range(0, len(block), len(shifted)):
         for pixel in range(_multiply_chunk(block, first, origin, weights, reach, shifted, product)):
@@ -134,7 +148,13 @@ def _project(
 
 @kernel
 def _norms(
-    block: Array, origin: Array, weights: Array, reach: Array, shifted: Array, product: Array, out: Array
+    block: Array,
+    origin: Array,
+    weights: Array,
+    reach: Array,
+    shifted: Array,
+    product: Array,
+    out: Array,
 ) -> None:
     for first in range(0, len(block), len(shifted)):
         count = _multiply_chunk(block, first, origin, weights, reach, shifted, product)

@@ -16,7 +16,7 @@ def sums(block: DeviceArray, origin: Array) -> tuple[Array, Array]:
     device, (count, bands) = block.device, block.shape
     tiles = groups_for(bands + 1, 64)
     pairs = tiles * (tiles + 1) // 2
-    shares = max(1, min(groups_for(count, 128), 6 * device.units // pairs))
+    shares = max(1, min(groups_for(count, 128), 12 * device.units // pairs))
     partial = device.empty((shares * pairs, 64, 64), np.float64)
     products = device.empty((bands + 1, bands + 1), np.float64)
     constants = {"PIXEL": block.dtype, "BANDS": bands}
@@ -31,7 +31,9 @@ def sums(block: DeviceArray, origin: Array) -> tuple[Array, Array]:
 
 
 def project(block: DeviceArray, origin: Array, weights: Array, dtype: type) -> DeviceArray:
-    return _multiply(block, origin, weights, block.device.empty((len(block), weights.shape[1]), dtype))
+    return _multiply(
+        block, origin, weights, block.device.empty((len(block), weights.shape[1]), dtype)
+    )
 
 
 def squared_norms(block: DeviceArray, origin: Array, weights: Array) -> DeviceArray:
@@ -45,7 +47,9 @@ def squared_lengths(block: DeviceArray) -> DeviceArray:
     return out
 
 
-def extremes(block: DeviceArray, weights: Array, offsets: Array, relative: bool) -> tuple[Array, Array]:
+def extremes(
+    block: DeviceArray, weights: Array, offsets: Array, relative: bool
+) -> tuple[Array, Array]:
     device, columns = block.device, len(offsets)
     product = project(block, np.zeros(len(weights)), weights, np.float64)
     groups = min(device.units, groups_for(len(block), 512))

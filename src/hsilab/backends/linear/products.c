@@ -11,9 +11,9 @@
 
 // sum += leftᵀ·right over DEPTH rows, of `stride` pairs on the left and 32 on the right.
 FUNCTION void multiply_tiles(LOCAL const double2 *left, int stride, LOCAL const double2 *right,
-                             int pairs, double sum[4][4]) {
+                             int tall, int pairs, double sum[4][4]) {
   UNROLL for (int k = 0; k < DEPTH; k++) {
-    UNROLL for (int i = 0; i < 2; i++) {
+    UNROLL for (int i = 0; i < tall; i++) {
       double2 a = left[k * stride + 16 * i + TILE_Y];
       UNROLL for (int j = 0; j < pairs; j++) {
         double2 b = right[k * 32 + 16 * j + TILE_X];
@@ -45,16 +45,26 @@ KERNEL(256) partial_products(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double
     band[side] = tile[side] * 64 + THREAD % 64;
     shift[side] = band[side] < BANDS ? origin[band[side]] : band[side] == BANDS ? -1 : 0;
   }
+  PIXEL next[2][4];
+#define FETCH_SIDES(pixel) \
+  UNROLL for (int side = 0; side < 2; side++) { \
+    UNROLL for (int k = 0; k < 4; k++) { \
+      const int row = (pixel) + 4 * k + THREAD / 64; \
+      next[side][k] = row < end && band[side] < BANDS ? x[(i64)row * BANDS + band[side]] : 0; \
+    } \
+  }
+  FETCH_SIDES(first)
   for (int pixel = first; pixel < end; pixel += DEPTH) {
     UNROLL for (int side = 0; side < 2; side++) {
-      UNROLL for (int k = 0; k < DEPTH; k += 4) {
-        const int row = pixel + k + THREAD / 64;
-        const PIXEL value = row < end && band[side] < BANDS ? x[(i64)row * BANDS + band[side]] : 0;
-        ((LOCAL double *)sides[side])[k * 64 + THREAD] = row < end ? value - shift[side] : 0;
-      }
+      UNROLL for (int k = 0; k < 4; k++)
+        ((LOCAL double *)sides[side])[256 * k + THREAD] =
+            pixel + 4 * k + THREAD / 64 < end ? next[side][k] - shift[side] : 0;
     }
+    FETCH_SIDES(pixel + DEPTH)
     BARRIER();
-    multiply_tiles(sides[0], 32, sides[1], 2, sum);
+    // The last tile of a side is often no more than half full.
+    if (SIZE - 1 - 64 * tile[0] < 32) multiply_tiles(sides[0], 32, sides[1], 1, 2, sum);
+    else multiply_tiles(sides[0], 32, sides[1], 2, 2, sum);
     BARRIER();
   }
   UNROLL for (int i = 0; i < 4; i++) {
@@ -100,7 +110,7 @@ KERNEL(256) project(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double *RESTRIC
             row < BANDS && column < COLUMNS ? weights[row * COLUMNS + column] : 0;
       }
       BARRIER();
-      multiply_tiles(left, 33, right, WIDE, sum);
+      multiply_tiles(left, 33, right, 2, WIDE, sum);
       BARRIER();
     }
     UNROLL for (int i = 0; i < 4; i++) {

@@ -43,8 +43,8 @@ class Tiles:
     """(tiles + 1, 2) int32: where each tile's nodes and edges start."""
     own: Array
     """int32: how many of each tile's nodes are its own."""
-    keep: int
-    """A tile stops when its free regions, and half of those it has blocked, are this few."""
+    keep: Array
+    """int32: a tile stops when its free regions, and half of those it has blocked, are this few."""
 
     def firsts(self) -> Array:
         """For each node, its tile's first."""

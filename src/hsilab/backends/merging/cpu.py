@@ -30,15 +30,31 @@ def grow(means: Array, tiles: Tiles, criterion: Criterion) -> tuple[Merges, Arra
         table[:, _SIZE], table[:, _REGION] = tiles.sizes[nodes], tiles.regions[nodes]
         own, ends = int(tiles.own[tile]), tiles.edges[edges]
         costs = np.empty(len(ends))
-        spread(lambda part: _edge_costs(means, table, ends[part], rule, costs[part]), pieces(len(ends), 2**15))
+        spread(
+            lambda part: _edge_costs(means, table, ends[part], rule, costs[part]),
+            pieces(len(ends), 2**15),
+        )
         pool = np.empty((own, means.shape[1]))  # only the slots in use are ever touched
-        return _grow(means, table, ends, costs, own, tiles.keep, rule, pool, merges.pairs[nodes], merges.costs[nodes])
+        return _grow(
+            means,
+            table,
+            ends,
+            costs,
+            own,
+            int(tiles.keep[tile]),
+            rule,
+            pool,
+            merges.pairs[nodes],
+            merges.costs[nodes],
+        )
 
     return merges, np.concatenate(spread(run, range(len(tiles.own))))
 
 
 @inlined
-def _cost(a: Array, i: int, b: Array, j: int, size_a: int, size_b: int, rule: tuple[int, float]) -> float:
+def _cost(
+    a: Array, i: int, b: Array, j: int, size_a: int, size_b: int, rule: tuple[int, float]
+) -> float:
     """Between the means `a[i]` and `b[j]`."""
     kind, floor = rule
     if kind == SAM:
@@ -46,7 +62,11 @@ def _cost(a: Array, i: int, b: Array, j: int, size_a: int, size_b: int, rule: tu
         for band in range(a.shape[1]):
             x, y = np.float64(a[i, band]), np.float64(b[j, band])
             dot, aa, bb = dot + x * y, aa + x * x, bb + y * y
-        return 0.0 if dot == aa == bb != 0 else np.arccos(min(max(dot / max(np.sqrt(aa * bb), 1e-300), -1), 1))
+        return (
+            0.0
+            if dot == aa == bb != 0
+            else np.arccos(min(max(dot / max(np.sqrt(aa * bb), 1e-300), -1), 1))
+        )
     if kind == SID:
         sum_a = sum_b = log_a = log_b = 0.0
         for band in range(a.shape[1]):
@@ -61,7 +81,9 @@ def _cost(a: Array, i: int, b: Array, j: int, size_a: int, size_b: int, rule: tu
 
 
 @kernel
-def _edge_costs(means: Array, table: Array, ends: Array, rule: tuple[int, float], costs: Array) -> None:
+def _edge_costs(
+    means: Array, table: Array, ends: Array, rule: tuple[int, float], costs: Array
+) -> None:
     for edge in range(len(ends)):
         a, b = ends[edge, 0], ends[edge, 1]
         sizes = table[a, _SIZE], table[b, _SIZE]
@@ -162,20 +184,32 @@ def _is_open(table: Array, a: int, b: int) -> bool:
 
 
 @inlined
-def _least_edge(table: Array, others: Array, costs: Array, node: int) -> tuple[float, int, int, int]:
+def _least_edge(
+    table: Array, others: Array, costs: Array, node: int
+) -> tuple[float, int, int, int]:
     """The heap's entry: cost, merged size, both ends, and the owner with its last change."""
     best, best_size, best_ends, changed = np.inf, 0, 0, table[node, _CHANGED]
     for at in range(table[node, _START], table[node, _START] + table[node, _LENGTH]):
         other = np.int64(others[at])
-        if costs[at] <= best and costs[at] < np.inf and table[other, _CHANGED] <= changed and _is_open(table, node, other):
-            size, ends = table[node, _SIZE] + table[other, _SIZE], min(node, other) << 32 | max(node, other)
+        if (
+            costs[at] <= best
+            and costs[at] < np.inf
+            and table[other, _CHANGED] <= changed
+            and _is_open(table, node, other)
+        ):
+            size, ends = (
+                table[node, _SIZE] + table[other, _SIZE],
+                min(node, other) << 32 | max(node, other),
+            )
             if costs[at] < best or size < best_size or (size == best_size and ends < best_ends):
                 best, best_size, best_ends = costs[at], size, ends
     return best, best_size, best_ends, node << 32 | changed
 
 
 @inlined
-def _join_lists(means: Array, pool: Array, table: Array, others: Array, a: int, b: int, end: int, time: int) -> int:
+def _join_lists(
+    means: Array, pool: Array, table: Array, others: Array, a: int, b: int, end: int, time: int
+) -> int:
     """Give `a` a new list, at `end`, of its own and `b`'s present neighbours."""
     table[b, _PARENT], table[a, _SEEN], table[a, _CHANGED], start = a, time, time, end
     for node in (a, b):
@@ -220,12 +254,20 @@ def _mix(pool: Array, slot: int, source: Array, row: int, share: float) -> None:
     """Move `pool[slot]` by `share` towards `source[row]`; for a negative share, copy that."""
     for band in range(pool.shape[1]):
         value = np.float64(source[row, band])
-        pool[slot, band] = value if share < 0 else pool[slot, band] + (value - pool[slot, band]) * share
+        pool[slot, band] = (
+            value if share < 0 else pool[slot, band] + (value - pool[slot, band]) * share
+        )
 
 
 @inlined
 def _find_costs(
-    means: Array, pool: Array, table: Array, others: Array, costs: Array, node: int, rule: tuple[int, float]
+    means: Array,
+    pool: Array,
+    table: Array,
+    others: Array,
+    costs: Array,
+    node: int,
+    rule: tuple[int, float],
 ) -> None:
     slot, size = table[node, _SLOT], table[node, _SIZE]
     for at in range(table[node, _START], table[node, _START] + table[node, _LENGTH]):
@@ -233,6 +275,10 @@ def _find_costs(
         if not _is_open(table, node, other):
             costs[at] = np.inf
         elif table[other, _SLOT] >= 0:
-            costs[at] = _cost(pool, slot, pool, table[other, _SLOT], size, table[other, _SIZE], rule)
+            costs[at] = _cost(
+                pool, slot, pool, table[other, _SLOT], size, table[other, _SIZE], rule
+            )
         else:
-            costs[at] = _cost(pool, slot, means, table[other, _REGION], size, table[other, _SIZE], rule)
+            costs[at] = _cost(
+                pool, slot, means, table[other, _REGION], size, table[other, _SIZE], rule
+            )

@@ -21,7 +21,7 @@ def grow(means: DeviceArray, tiles: Tiles, criterion: Criterion) -> tuple[Merges
             f"Merging {tiles.own.max():,} regions in one sequence is too slow on {device.name}, whose "
             f"limit is {MOST_PER_TILE:,}. Use the numba backend, or rhseg with more levels."
         )
-    threads, lanes = (256, 16) if device.is_gpu else (1, 1)
+    threads, lanes = (512, 16) if device.is_gpu else (1, 1)
     kernel = partial(
         device.kernel, _SOURCE,
         PIXEL=means.dtype, BANDS=bands, CRITERION=criterion.kind, DWARFS=DWARFS, THREADS=threads, LANES=lanes,
@@ -32,7 +32,7 @@ def grow(means: DeviceArray, tiles: Tiles, criterion: Criterion) -> tuple[Merges
     pairs, costs = device.empty((count, 2), np.int32), device.empty((count,), np.float64)
     kernel("grow")(
         len(tiles.own), threads, means, after, nodes,
-        *map(device.put, (tiles.edges, tiles.bounds, tiles.own)), tiles.keep, np.float64(criterion.floor),
+        *map(device.put, (tiles.edges, tiles.bounds, tiles.own, tiles.keep)), np.float64(criterion.floor),
         *(device.empty((len(tiles.edges),), dtype) for dtype in (np.float64, np.int32)), pairs, costs,
     )  # fmt: skip
     merges = Merges(device.get(pairs), device.get(costs))

@@ -18,6 +18,23 @@ FUNCTION int precedes(Edge a, Edge b) {
 #define MEAN(node, band) \
   ((node).changed ? after[(i64)(node).region * BANDS + (band)] : (double)before[(i64)(node).region * BANDS + (band)])
 
+#define SHARE ((BANDS + LANES - 1) / LANES)
+#if SHARE <= 20
+#define EACH UNROLL
+#else
+#define EACH
+#endif
+
+// A lane's bands of a mean. Branching outside the loops lets all their loads be in flight at once.
+FUNCTION void fetch_share(GLOBAL const PIXEL *before, GLOBAL const double *after, Node node, double *values) {
+  const i64 first = (i64)node.region * BANDS;
+  if (node.changed) {
+    EACH for (int i = 0; i < SHARE; i++) values[i] = after[first + min(THREAD % LANES + i * LANES, BANDS - 1)];
+  } else {
+    EACH for (int i = 0; i < SHARE; i++) values[i] = before[first + min(THREAD % LANES + i * LANES, BANDS - 1)];
+  }
+}
+
 FUNCTION int is_open(Node a, Node b) {
   if (a.blocked) return !b.blocked && b.size < (i64)DWARFS * a.size;
   return !b.blocked || a.size < (i64)DWARFS * b.size;
@@ -32,8 +49,12 @@ FUNCTION void find_cost(GLOBAL const PIXEL *before, GLOBAL const double *after, 
   if (edge >= 0) {
     const Node a = nodes[edges[edge].x], b = nodes[edges[edge].y];
     if (CRITERION == BSMSE) weight = (double)a.size * b.size / (a.size + b.size);
-    UNROLL_16 for (int band = THREAD % LANES; band < BANDS; band += LANES) {
-      double x = MEAN(a, band), y = MEAN(b, band);
+    double xs[SHARE], ys[SHARE];
+    fetch_share(before, after, a, xs);
+    fetch_share(before, after, b, ys);
+    EACH for (int i = 0; i < SHARE; i++) {
+      if (THREAD % LANES + i * LANES >= BANDS) continue;
+      double x = xs[i], y = ys[i];
       if (CRITERION == SAM) {
         sums[0] += x * y, sums[1] += x * x, sums[2] += y * y;
       } else if (CRITERION == SID) {
@@ -63,11 +84,13 @@ FUNCTION void find_cost(GLOBAL const PIXEL *before, GLOBAL const double *after, 
 
 // `bounds` holds each tile's first node and first edge. `touched` is scratch, an entry to an edge.
 KERNEL(THREADS) grow(GLOBAL const PIXEL *before, GLOBAL double *after, GLOBAL Node *nodes,
-                     GLOBAL int2 *edges, GLOBAL const int2 *bounds, GLOBAL const int *owns, int keep,
+                     GLOBAL int2 *edges, GLOBAL const int2 *bounds, GLOBAL const int *owns,
+                     GLOBAL const int *keeps,
                      double least, GLOBAL double *costs, GLOBAL int *touched, GLOBAL int2 *pairs,
                      GLOBAL double *merge_costs) {
   SHARED double parts[4 * THREADS];
   SHARED Edge leaders[THREADS];
+  SHARED int leader_count;
   SHARED int touched_count;
   const int2 start = bounds[GROUP], end = bounds[GROUP + 1];
   const int t = THREAD, count = end.y - start.y;
@@ -84,6 +107,7 @@ KERNEL(THREADS) grow(GLOBAL const PIXEL *before, GLOBAL double *after, GLOBAL No
   BARRIER();
 
   int done = 0, halves = 2 * owns[GROUP];
+  const int keep = keeps[GROUP];
   while (halves > 2 * keep) {
     const int stale = touched_count;
     for (int base = 0; base < stale; base += TEAMS) {
@@ -91,25 +115,31 @@ KERNEL(THREADS) grow(GLOBAL const PIXEL *before, GLOBAL double *after, GLOBAL No
       find_cost(before, after, nodes, edges, item < stale ? touched[item] : -1, least, costs, parts);
     }
 
-    Edge best = {NO_EDGE, 0, 0, 0};
-    double cheapest = NO_EDGE;
-    UNROLL_4 for (int edge = t; edge < count; edge += THREADS) cheapest = fmin(cheapest, costs[edge]);
-    for (int edge = t; edge < count && cheapest < NO_EDGE; edge += THREADS) {
-      if (costs[edge] != cheapest) continue;
-      const int2 ends = edges[edge];
-      const Edge candidate = {cheapest, nodes[ends.x].size + nodes[ends.y].size, ends.x, ends.y};
-      if (precedes(candidate, best)) best = candidate;
-    }
-    leaders[t] = best;
+    // First the least cost alone; then the few threads that hold it settle the tie.
+    double own = NO_EDGE;
+    UNROLL_16 for (int edge = t; edge < count; edge += THREADS) own = fmin(own, costs[edge]);
+    parts[t] = own;
+    if (t == 0) leader_count = 0;
     BARRIER();
-    NO_UNROLL for (int width = THREADS / 4; width > 0; width /= 4) {
-      if (t < width) {
-        UNROLL for (int i = 1; i < 4; i++) if (precedes(leaders[t + i * width], best)) best = leaders[t + i * width];
-        leaders[t] = best;
-      }
-      BARRIER();
+    double cheapest = own;
+    if (t < LANES) {
+      UNROLL for (int i = 1; i < TEAMS; i++) cheapest = fmin(cheapest, parts[t + i * LANES]);
+      parts[THREADS + t] = cheapest;
     }
-    best = leaders[0];
+    BARRIER();
+    UNROLL for (int i = 0; i < LANES; i++) cheapest = fmin(cheapest, parts[THREADS + i]);
+    Edge best = {NO_EDGE, 0, 0, 0};
+    if (own == cheapest && own < NO_EDGE) {
+      UNROLL_4 for (int edge = t; edge < count; edge += THREADS) {
+        const int2 ends = edges[edge];
+        if (costs[edge] != cheapest) continue;
+        const Edge candidate = {cheapest, nodes[ends.x].size + nodes[ends.y].size, ends.x, ends.y};
+        if (precedes(candidate, best)) best = candidate;
+      }
+      leaders[ATOMIC_ADD(&leader_count, 1)] = best;
+    }
+    BARRIER();
+    for (int i = 0; i < leader_count; i++) if (precedes(leaders[i], best)) best = leaders[i];
     if (best.cost == NO_EDGE) break;
 
     // Either the two merge, or both end up blocked.

@@ -25,17 +25,32 @@ def costs_between(a: Array, b: Array, size_a: Array, size_b: Array, criterion: C
 def grow(means: Array, tiles: Tiles, criterion: Criterion) -> tuple[Merges, Array]:
     merges = Merges(np.full((len(tiles.regions), 2), -1, np.int32), np.zeros(len(tiles.regions)))
     remaining = []
-    for own, start, end in zip(tiles.own, tiles.bounds, tiles.bounds[1:], strict=False):
+    for own, keep, start, end in zip(
+        tiles.own, tiles.keep, tiles.bounds, tiles.bounds[1:], strict=False
+    ):
         nodes = slice(start[0], end[0])
-        tile = _Tile(means[tiles.regions[nodes]], tiles.sizes[nodes], tiles.edges[start[1] : end[1]], own, criterion)
-        tile.merge_down_to(tiles.keep, merges.pairs[nodes], merges.costs[nodes])
+        tile = _Tile(
+            means[tiles.regions[nodes]],
+            tiles.sizes[nodes],
+            tiles.edges[start[1] : end[1]],
+            own,
+            criterion,
+        )
+        tile.merge_down_to(keep, merges.pairs[nodes], merges.costs[nodes])
         remaining.append(tile.means[:own][tile.sizes[:own] > 0])
     return merges, np.concatenate(remaining)
 
 
 class _Tile:
-    def __init__(self, means: Array, sizes: Array, edges: Array, own: int, criterion: Criterion) -> None:
-        self.means, self.sizes, self._own, self._criterion = means, sizes.astype(np.int64), own, criterion
+    def __init__(
+        self, means: Array, sizes: Array, edges: Array, own: int, criterion: Criterion
+    ) -> None:
+        self.means, self.sizes, self._own, self._criterion = (
+            means,
+            sizes.astype(np.int64),
+            own,
+            criterion,
+        )
         self._blocked = np.arange(len(sizes)) >= own
         self._neighbours: list[set[int]] = [set() for _ in sizes]
         self._heap: list[tuple[float, int, int, int]] = []
@@ -46,7 +61,9 @@ class _Tile:
             self._push(*edges[start : start + 4096].T)
 
     def _push(self, a: Array, b: Array) -> None:
-        costs = costs_between(self.means[a], self.means[b], self.sizes[a], self.sizes[b], self._criterion)
+        costs = costs_between(
+            self.means[a], self.means[b], self.sizes[a], self.sizes[b], self._criterion
+        )
         columns = (costs, self.sizes[a] + self.sizes[b], np.minimum(a, b), np.maximum(a, b))
         for entry in zip(*(column.tolist() for column in columns), strict=True):
             heapq.heappush(self._heap, entry)

@@ -1,6 +1,6 @@
 // What the kernels' common dialect means in CUDA.
 #ifdef REGISTERS  // a cap for each thread, so that more groups run at once
-#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads, 65536 / REGISTERS / (threads))
+#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads, (65536 / REGISTERS / (threads) < 16 ? 65536 / REGISTERS / (threads) : 16))
 #else
 #define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
 #endif

@@ -57,19 +57,19 @@ class CudaDevice(Device):
         return cupy.cuda.alloc(size)
 
     def _pinned(self, size: int) -> Array:
-        return np.frombuffer(cupy.cuda.alloc_pinned_memory(size), np.uint8, size)
+        pointer = cupy.cuda.PinnedMemoryPointer(cupy.cuda.PinnedMemory(size), 0)
+        return np.frombuffer(pointer, np.uint8, size)
 
-    def _write(self, buffer: Any, offset: int, source: Array) -> Callable[[], Any]:
-        return self._copy(buffer.ptr + offset, source.ctypes.data, len(source))
+    def _copy_with_host(self, buffer: Any, offset: int, host: Array, upload: bool) -> None:
+        if runtime.getDevice() != self._index:  # the pool's threads have a device of their own
+            runtime.setDevice(self._index)
+        ends = (buffer.ptr + offset, host.ctypes.data)
+        target, source = ends if upload else ends[::-1]
+        runtime.memcpyAsync(target, source, len(host), runtime.memcpyDefault, self._stream.ptr)
 
-    def _read(self, buffer: Any, offset: int, target: Array) -> Callable[[], Any]:
-        return self._copy(target.ctypes.data, buffer.ptr + offset, len(target))
-
-    def _copy(self, target: int, source: int, size: int) -> Callable[[], Any]:
-        with cupy.cuda.Device(self._index):  # the pool's threads have a current device of their own
-            runtime.memcpyAsync(target, source, size, runtime.memcpyDefault, self._stream.ptr)
-            done = cupy.cuda.Event(disable_timing=True)
-            done.record(self._stream)
+    def _marker(self, copy: None) -> Callable[[], Any]:
+        done = cupy.cuda.Event(disable_timing=True)
+        done.record(self._stream)
         wait: Callable[[], Any] = done.synchronize
         return wait
 
@@ -78,4 +78,6 @@ class CudaDevice(Device):
 
     def _entry(self, program: Any, name: str) -> Callable[[int, int, list[Any]], Bound]:
         function = program.get_function(name)
-        return lambda groups, threads, values: partial(function, (groups,), (threads,), tuple(values))
+        return lambda groups, threads, values: partial(
+            function, (groups,), (threads,), tuple(values)
+        )

@@ -6,7 +6,6 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +16,13 @@ from hsilab import memory
 from hsilab.backends.base import Backend
 from hsilab.cube import Array
 from hsilab.errors import BackendError
-from hsilab.threads import spread, thread_count
+from hsilab.threads import pieces, spread
 
 _C_TYPES = {
     "f4": "float", "f8": "double", "i1": "signed char", "u1": "unsigned char", "i2": "short",
     "u2": "unsigned short", "i4": "int", "u4": "unsigned int", "i8": "i64", "u8": "u64",
 }  # fmt: skip
-_STAGE_BYTES = 4 * memory.MEGABYTE
-_STAGING_THREADS = 8
+_DIRECT_BYTES, _STAGE_BYTES = 4 * memory.MEGABYTE, 256 * memory.MEGABYTE
 
 Bound = Callable[[], None]
 
@@ -67,6 +65,7 @@ class Device(Backend, ABC):
     def __init__(self) -> None:
         self._programs: dict[tuple[Any, ...], Any] = {}
         self._kernels: dict[tuple[Any, ...], Kernel] = {}
+        self._stage: Array = np.empty(0, np.uint8)
         self._lock = threading.Lock()
 
     @abstractmethod
@@ -77,12 +76,12 @@ class Device(Backend, ABC):
         """Page-locked host bytes."""
 
     @abstractmethod
-    def _write(self, buffer: Any, offset: int, source: Array) -> Callable[[], Any]:
-        """Queue a copy of bytes to the device; returns a function that waits for it."""
+    def _copy_with_host(self, buffer: Any, offset: int, host: Array, upload: bool) -> Any:
+        """Queue a copy of bytes, from any thread."""
 
     @abstractmethod
-    def _read(self, buffer: Any, offset: int, target: Array) -> Callable[[], Any]:
-        """Queue a copy of bytes from the device; returns a function that waits for it."""
+    def _marker(self, copy: Any) -> Callable[[], Any]:
+        """A function that waits for the copy just queued."""
 
     @abstractmethod
     def _compile(self, source: str, registers: int | None) -> Any: ...
@@ -102,7 +101,9 @@ class Device(Backend, ABC):
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray:
         dtype = np.dtype(dtype)
-        return DeviceArray(self, self._allocate(max(1, math.prod(shape)) * dtype.itemsize), shape, dtype)
+        return DeviceArray(
+            self, self._allocate(max(1, math.prod(shape)) * dtype.itemsize), shape, dtype
+        )
 
     def put(self, array: Array) -> DeviceArray:
         array = np.ascontiguousarray(array)
@@ -137,44 +138,43 @@ class Device(Backend, ABC):
     def require(self, needed: int, work: str) -> None:
         memory.require(needed, work, self.memory_bytes if self.is_gpu else None)
 
-    @cached_property
-    def _stages(self) -> Array:
-        return self._pinned(_STAGING_THREADS * 2 * _STAGE_BYTES).reshape(-1, 2, _STAGE_BYTES)
-
     def _transfer(self, buffer: Any, array: Array, upload: bool) -> None:
-        """Copy through pinned buffers, on several threads: a driver stages on only one."""
+        """Copy through pinned memory, on several threads: a driver stages on only one."""
         host = array.reshape(-1).view(np.uint8)
-        if not self.is_gpu or len(host) <= _STAGE_BYTES:
+        if not self.is_gpu or len(host) <= _DIRECT_BYTES:
             if len(host):
-                (self._write if upload else self._read)(buffer, 0, host)()
+                self._copy_with_host(buffer, 0, host, upload)
+                self.synchronize()
             return
-        offsets = range(0, len(host), _STAGE_BYTES)
-        lanes = min(_STAGING_THREADS, thread_count(), len(offsets))
+        for start in range(0, len(host), _STAGE_BYTES):
+            with self._lock:
+                self._stage_through(buffer, start, host[start : start + _STAGE_BYTES], upload)
 
-        def run(lane: int) -> None:
-            in_flight: list[tuple[Callable[[], Any], Array, Array]] = []
+    def _stage_through(self, buffer: Any, start: int, host: Array, upload: bool) -> None:
+        if upload:
+            self.synchronize()  # the upload before may still be reading the stage
+        if len(self._stage) < len(host):
+            self.synchronize()
+            self._stage = self._pinned(1 << (len(host) - 1).bit_length())
+        stage, parts = self._stage, pieces(len(host), _DIRECT_BYTES // 2, most=32)
 
-            def finish_oldest() -> None:
-                wait, stage, part = in_flight.pop(0)
-                wait()
-                if not upload:
-                    np.copyto(part, stage)
+        def send(part: slice) -> None:
+            np.copyto(stage[part], host[part])
+            self._copy_with_host(buffer, start + part.start, stage[part], True)
 
-            for turn, offset in enumerate(offsets[lane::lanes]):
-                if len(in_flight) == 2:
-                    finish_oldest()
-                part = host[offset : offset + _STAGE_BYTES]
-                stage = stages[lane, turn % 2, : len(part)]
-                if upload:
-                    np.copyto(stage, part)
-                wait = (self._write if upload else self._read)(buffer, offset, stage)
-                in_flight.append((wait, stage, part))
-            while in_flight:
-                finish_oldest()
+        def request(part: slice) -> tuple[slice, Callable[[], Any]]:
+            return part, self._marker(
+                self._copy_with_host(buffer, start + part.start, stage[part], False)
+            )
 
-        with self._lock:
-            stages = self._stages
-            spread(run, range(lanes))
+        def receive(arrival: tuple[slice, Callable[[], Any]]) -> None:
+            arrival[1]()
+            np.copyto(host[arrival[0]], stage[arrival[0]])
+
+        if upload:
+            spread(send, parts)
+        else:
+            spread(receive, [request(part) for part in parts])
 
 
 def assemble(prelude: Path, source: Path, constants: dict[str, Any]) -> str:

@@ -45,6 +45,7 @@ class OpenclDevice(Device):
             self.pci_address = f"{device.pci_domain_id_nv:04x}:{bus:02x}:{slot >> 3:02x}.{slot & 7}"
         self._context = cl.Context([device])
         self._queue = cl.CommandQueue(self._context)
+        self._copies: list[Any] = []
         self._pool = cl.tools.MemoryPool(cl.tools.ImmediateAllocator(self._queue))
 
     @property
@@ -53,6 +54,7 @@ class OpenclDevice(Device):
 
     def synchronize(self) -> None:
         self._queue.finish()
+        self._copies.clear()
 
     def _allocate(self, size: int) -> Any:
         # A pool saves a GPU's slow allocations; on a CPU it would only hoard the host's memory.
@@ -67,16 +69,17 @@ class OpenclDevice(Device):
         mapped: Array = cl.enqueue_map_buffer(self._queue, buffer, access, 0, size, np.uint8)[0]
         return mapped
 
-    def _write(self, buffer: Any, offset: int, source: Array) -> Callable[[], Any]:
-        return self._copy(buffer, source, dst_offset=offset)
-
-    def _read(self, buffer: Any, offset: int, target: Array) -> Callable[[], Any]:
-        return self._copy(target, buffer, src_offset=offset)
-
-    def _copy(self, target: Any, source: Any, **offset: int) -> Callable[[], Any]:
-        done = cl.enqueue_copy(self._queue, target, source, is_blocking=False, **offset)
+    def _copy_with_host(self, buffer: Any, offset: int, host: Array, upload: bool) -> Any:
+        if upload:
+            copy = cl.enqueue_copy(self._queue, buffer, host, dst_offset=offset, is_blocking=False)
+        else:
+            copy = cl.enqueue_copy(self._queue, host, buffer, src_offset=offset, is_blocking=False)
+        self._copies.append(copy)  # dropping one would wait for it
         self._queue.flush()
-        wait: Callable[[], Any] = done.wait
+        return copy
+
+    def _marker(self, copy: Any) -> Callable[[], Any]:
+        wait: Callable[[], Any] = copy.wait
         return wait
 
     def _compile(self, source: str, registers: int | None) -> Any:
@@ -98,7 +101,9 @@ class OpenclDevice(Device):
                     if holding is not token:
                         function.set_args(*arguments)
                         holding = token
-                    cl.enqueue_nd_range_kernel(self._queue, function, (groups * threads,), (threads,))
+                    cl.enqueue_nd_range_kernel(
+                        self._queue, function, (groups * threads,), (threads,)
+                    )
 
             return launch
 

@@ -55,7 +55,10 @@ def _active_set(
         if sum_to_one:
             nearest = 0
             for k in range(n):
-                if diagonal[k] - 2 * targets[pixel, k] < diagonal[nearest] - 2 * targets[pixel, nearest]:
+                if (
+                    diagonal[k] - 2 * targets[pixel, k]
+                    < diagonal[nearest] - 2 * targets[pixel, nearest]
+                ):
                     nearest = k
             table[_VALUE, n] = table[_CURRENT, nearest] = 1
             _enter(gram, nearest, swept, members, 0, table)
@@ -117,7 +120,9 @@ def _enter(gram: Array, k: int, swept: Array, members: Array, count: int, table:
 
 
 @inlined
-def _leave(place: int, swept: Array, members: Array, count: int, table: Array, diagonal: Array) -> None:
+def _leave(
+    place: int, swept: Array, members: Array, count: int, table: Array, diagonal: Array
+) -> None:
     """Stop using `members[place]`, which leaves `count` members."""
     k = members[place]
     for col in range(swept.shape[1]):

@@ -18,13 +18,17 @@ def nonnegative(targets: DeviceArray, gram: Array, rank: int, sum_to_one: bool) 
         gram[n, n] = 0
     most = rank + sum_to_one
     per_group = most * len(gram) * 64
-    groups = min(groups_for(count, 64), 8 * device.units, 1 + device.scratch_bytes() // (8 * per_group))
+    groups = min(
+        groups_for(count, 64), 8 * device.units, 1 + device.scratch_bytes() // (8 * per_group)
+    )
     out = device.empty(targets.shape, np.float32)
     launch = device.kernel(
         _SOURCE, "nonnegative",
         N=n, SUM_TO_ONE=sum_to_one, MOST=most, DEPENDENT=DEPENDENT, CONVERGED=CONVERGED,
     )  # fmt: skip
-    launch(groups, 64, targets, device.put(gram), count, device.empty((groups, per_group), float), out)
+    launch(
+        groups, 64, targets, device.put(gram), count, device.empty((groups, per_group), float), out
+    )
     return out
 
 

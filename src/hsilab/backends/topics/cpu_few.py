@@ -68,7 +68,11 @@ class FewTopics:
 @kernel
 def _fill(rows: Array, factor: float, chunks: Array) -> None:
     for first in range(0, len(rows), _LANES):
-        chunk, pixels, start = chunks[first // _PIXELS], rows[first : first + _LANES], first % _PIXELS
+        chunk, pixels, start = (
+            chunks[first // _PIXELS],
+            rows[first : first + _LANES],
+            first % _PIXELS,
+        )
         for column in range(rows.shape[1]):
             for lane in range(len(pixels)):
                 chunk[column, np.uint64(start + lane)] = max(pixels[lane, column] * factor, 0)
@@ -84,7 +88,14 @@ def _model(own: Array, topics: Array, n: int, word: int, col: int) -> simd.Tile:
 
 @kernel
 def _step(
-    data: Array, shares: Array, topics: Array, n: int, threshold: float, ratios: Array, gains: Array, sums: Array
+    data: Array,
+    shares: Array,
+    topics: Array,
+    n: int,
+    threshold: float,
+    ratios: Array,
+    gains: Array,
+    sums: Array,
 ) -> Array:
     """Update `shares`, and return QᵀA. `topics` is Tᵀ."""
     tall, short = simd.zero_tile(sums, TILE_ROWS, 3), simd.zero_tile(sums, 4, 3)
@@ -95,13 +106,17 @@ def _step(
         for first in range(0, len(topics), _WORDS):
             for word in range(first, first + _WORDS, TILE_ROWS):
                 for col in range(0, _PIXELS, _STRIP):
-                    tile = simd.divide(simd.load(tall, observed, word, col), _model(own, topics, n, word, col))
+                    tile = simd.divide(
+                        simd.load(tall, observed, word, col), _model(own, topics, n, word, col)
+                    )
                     simd.store(tile, ratios, word - first, col)
             for k in range(0, n, 4):
                 for col in range(0, _PIXELS, _STRIP):
                     gain = simd.load(short, gains, k, col)
                     for word in range(_WORDS):
-                        gain = simd.add_outer(gain, topics, first + word, k, simd.load(short[0], ratios, word, col))
+                        gain = simd.add_outer(
+                            gain, topics, first + word, k, simd.load(short[0], ratios, word, col)
+                        )
                         if k == 0:
                             for line in range(3):
                                 simd.prefetch(observed, first + _WORDS + word, col + line * _LANES)
@@ -112,7 +127,9 @@ def _step(
     totals = np.empty((len(topics), n))
     for word in range(len(topics)):
         for k in range(n):
-            totals[word, k] = simd.total(simd.load(simd.zero_tile(sums, 1, 1)[0], sums, word, k * _LANES))
+            totals[word, k] = simd.total(
+                simd.load(simd.zero_tile(sums, 1, 1)[0], sums, word, k * _LANES)
+            )
     return totals
 
 
@@ -121,7 +138,10 @@ def _add_sums(own: Array, k: int, ratios: Array, row: int, sums: Array, word: in
     """Four topics by some words of QᵀA, each still spread over a vector's lanes."""
     like, at = simd.zero_tile(sums, _SUM_ROWS, 1), k * _LANES
     a, b = simd.load(like, sums, word, at), simd.load(like, sums, word, at + _LANES)
-    c, d = simd.load(like, sums, word, at + 2 * _LANES), simd.load(like, sums, word, at + 3 * _LANES)
+    c, d = (
+        simd.load(like, sums, word, at + 2 * _LANES),
+        simd.load(like, sums, word, at + 3 * _LANES),
+    )
     for col in range(0, own.shape[1], _LANES):
         tile = simd.load(like, ratios, row, col)
         a = simd.add(a, simd.multiply(tile, simd.load(like[0], own, k, col)))
@@ -140,7 +160,9 @@ def _update_shares(own: Array, gains: Array, n: int, threshold: float) -> None:
     for col in range(0, _PIXELS, _STRIP):
         total = lowered = zero
         for k in range(n):
-            row = simd.maximum(simd.load(zero, own, k, col) * simd.load(zero, gains, k, col), TINY**2)
+            row = simd.maximum(
+                simd.load(zero, own, k, col) * simd.load(zero, gains, k, col), TINY**2
+            )
             simd.store(row, own, k, col)
             total += row
         total = 1 / total

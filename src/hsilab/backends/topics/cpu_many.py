@@ -93,11 +93,17 @@ def _step(
         while col < data.shape[1]:
             vectors = simd.strip_vectors((data.shape[1] - col) // lanes)
             if vectors == 3:
-                _divide_strip(simd.zero_tile(data, TILE_ROWS, 3), observed, own, topics, col, ratios)
+                _divide_strip(
+                    simd.zero_tile(data, TILE_ROWS, 3), observed, own, topics, col, ratios
+                )
             elif vectors == 2:
-                _divide_strip(simd.zero_tile(data, TILE_ROWS, 2), observed, own, topics, col, ratios)
+                _divide_strip(
+                    simd.zero_tile(data, TILE_ROWS, 2), observed, own, topics, col, ratios
+                )
             else:
-                _divide_strip(simd.zero_tile(data, TILE_ROWS, 1), observed, own, topics, col, ratios)
+                _divide_strip(
+                    simd.zero_tile(data, TILE_ROWS, 1), observed, own, topics, col, ratios
+                )
             col += vectors * lanes
         tiles.add_transposed(own, ratios, chunk, sums)
         tiles.multiply(ratios, chunk, transposed, all_words, gains)
@@ -126,7 +132,9 @@ def _divide_strip(
 
 
 @inlined
-def _rescale(shares: Array, pixel: int, factor: float, is_topic: Array, threshold: float, floor: float) -> float:
+def _rescale(
+    shares: Array, pixel: int, factor: float, is_topic: Array, threshold: float, floor: float
+) -> float:
     """Set a row to max(row·factor − threshold, floor), and return its sum."""
     total = zero = simd.zero_tile(shares, 1, 1)[0]
     for col in range(0, shares.shape[1], simd.lanes(shares)):

@@ -19,13 +19,24 @@ class Model:
         self._device, self._tiles = device, groups_for(self._count, 128)
         self._pitch = pitch = 128 * self._tiles
         self._kernel = partial(
-            device.kernel, _SOURCE, PIXEL=block.dtype, WORDS=words, N=n, FEW=n <= _MOST_FUSED, TINY=TINY
+            device.kernel,
+            _SOURCE,
+            PIXEL=block.dtype,
+            WORDS=words,
+            N=n,
+            FEW=n <= _MOST_FUSED,
+            TINY=TINY,
+            REGISTERS=80 if n <= 4 else 168,
         )
         self._data, self._shares = (device.empty((rows, pitch), np.float32) for rows in (words, n))
         self._topics = device.put(topics.astype(np.float32))
-        self._kernel("fill")(pitch // 32, 256, block, self._count, pitch, np.float64(1 / unit), self._data)
+        self._kernel("fill")(
+            pitch // 32, 256, block, self._count, pitch, np.float64(1 / unit), self._data
+        )
         start = device.put(shares.astype(np.float32, copy=False))
-        self._kernel("transpose_shares")(self._tiles, 128, start, self._count, pitch, False, self._shares)
+        self._kernel("transpose_shares")(
+            self._tiles, 128, start, self._count, pitch, False, self._shares
+        )
         self._launches: dict[tuple[float, float], list[Bound]] = {}
 
     def step(self, share_threshold: float, topic_threshold: float) -> None:
@@ -40,18 +51,30 @@ class Model:
         if n <= _MOST_FUSED:
             count = groups_for(tiles, groups_for(tiles, 8 * device.units))
             parts = device.empty((count, n, words), np.float32)
-            launches = [kernel("fused_step").bind(count, 128, x, a, t, pitch, float(share_threshold), parts)]
+            launches = [
+                kernel("fused_step").bind(count, 128, x, a, t, pitch, float(share_threshold), parts)
+            ]
         else:
             per_part = groups_for(words, 64) * groups_for(n, 128)
-            share = 16 * groups_for(pitch // 16, max(1, 3 * device.units // per_part, pitch // 2**14))
+            share = 16 * groups_for(
+                pitch // 16, max(1, 3 * device.units // per_part, pitch // 2**14)
+            )
             count = groups_for(pitch, share)
-            parts, q = device.empty((count, n, words), np.float32), device.empty(x.shape, np.float32)
+            parts, q = (
+                device.empty((count, n, words), np.float32),
+                device.empty(x.shape, np.float32),
+            )
+            scales = device.empty((pitch,), np.float32)
+            kernel("find_scales")(tiles, 128, x, pitch, scales)
             launches = [
                 kernel("find_ratios").bind(tiles * groups_for(words, 64), 128, x, a, t, pitch, q),
                 kernel("find_parts").bind(count * per_part, 128, q, a, pitch, share, parts),
-                kernel("grow_shares").bind(tiles * groups_for(n, 64), 128, q, a, t, pitch),
-                kernel("normalise_shares").bind(tiles, 128, a, pitch, float(share_threshold)),
+                kernel("grow_shares").bind(tiles * groups_for(n, 64), 128, q, a, t, scales, pitch),
             ]
+            if share_threshold:
+                launches.append(
+                    kernel("thin_shares").bind(tiles, 128, a, pitch, float(share_threshold))
+                )
         sums = device.empty((n, words), np.float32)
         return [
             *launches,
@@ -68,7 +91,9 @@ class Model:
 
     def shares(self) -> DeviceArray:
         rows = self._device.empty((self._count, len(self._shares)), np.float32)
-        self._kernel("transpose_shares")(self._tiles, 128, self._shares, self._count, self._pitch, True, rows)
+        self._kernel("transpose_shares")(
+            self._tiles, 128, self._shares, self._count, self._pitch, True, rows
+        )
         return rows
 
     def topics(self) -> Array:

@@ -89,8 +89,10 @@ KERNEL(64) update_topics(GLOBAL const float *RESTRICT sums, float threshold, GLO
 #if FEW
 
 // With few topics, one pass over X does the whole step: a thread to a pixel finds Q and its own
-// new shares, 32 words at a time, and then a thread to a word and 32 pixels adds up AᵀQ.
+// new shares, a run of words at a time, and then a thread to a word and 32 pixels adds up AᵀQ.
 #define QUADS ((N + 3) / 4)
+#define RUNS ((WORDS + 31) / 32)
+#define RUN ((WORDS + RUNS - 1) / RUNS)
 
 KERNEL(128) fused_step(GLOBAL const float *RESTRICT x, GLOBAL float *RESTRICT a,
                        GLOBAL const float *RESTRICT t, int pitch, float threshold,
@@ -105,14 +107,17 @@ KERNEL(128) fused_step(GLOBAL const float *RESTRICT x, GLOBAL float *RESTRICT a,
       ((LOCAL float *)shares[k])[THREAD] = own[k] = k < N ? a[k * (i64)pitch + pixel] : 0;
       gains[k] = 0;
     }
-    NO_UNROLL for (int base = 0; base < WORDS; base += 32) {
-      float observed[32];
-      UNROLL for (int i = 0; i < 32; i++)
-        observed[i] = base + i < WORDS ? x[(base + i) * (i64)pitch + pixel] : 0;
-      UNROLL for (int k = quarter; k < 4 * QUADS; k += 4)
-        ((LOCAL float *)topics)[lane * 4 * QUADS + k] = k < N && base + lane < WORDS ? t[k * WORDS + base + lane] : 1;
+    float observed[RUN], column[QUADS];
+#define FETCH_RUN(base) \
+    UNROLL for (int i = 0; i < RUN; i++) \
+      observed[i] = (base) + i < WORDS ? x[((base) + i) * (i64)pitch + pixel] : 0; \
+    UNROLL for (int q = 0; q < QUADS; q++) \
+      column[q] = 4 * q + quarter < N && (base) + lane < WORDS ? t[(4 * q + quarter) * WORDS + (base) + lane] : 1;
+    FETCH_RUN(0)
+    NO_UNROLL for (int base = 0; base < WORDS; base += RUN) {
+      UNROLL for (int q = 0; q < QUADS; q++) ((LOCAL float *)topics)[(lane * QUADS + q) * 4 + quarter] = column[q];
       BARRIER();
-      UNROLL for (int i = 0; i < 32; i++) {
+      UNROLL for (int i = 0; i < RUN; i++) {
         float4 topic[QUADS];
         float model = 0;
         UNROLL for (int q = 0; q < QUADS; q++) {
@@ -127,6 +132,7 @@ KERNEL(128) fused_step(GLOBAL const float *RESTRICT x, GLOBAL float *RESTRICT a,
           gains[4 * q + 2] += ratio * topic[q].z, gains[4 * q + 3] += ratio * topic[q].w;
         }
       }
+      FETCH_RUN(base + RUN)
       BARRIER();
       float sums[N] = {0};
       UNROLL for (int i = 0; i < 8; i++) {
@@ -139,7 +145,7 @@ KERNEL(128) fused_step(GLOBAL const float *RESTRICT x, GLOBAL float *RESTRICT a,
       }
       UNROLL for (int k = 0; k < N; k++) quarters[quarter][k][lane] = sums[k];
       BARRIER();
-      for (int k = quarter; k < N && base + lane < WORDS; k += 4) {
+      for (int k = quarter; k < N && lane < RUN && base + lane < WORDS; k += 4) {
         GLOBAL float *part = parts + ((i64)GROUP * N + k) * WORDS + base + lane;
         const float sum = quarters[0][k][lane] + quarters[1][k][lane] + quarters[2][k][lane] + quarters[3][k][lane];
         *part = first == GROUP * 128 ? sum : *part + sum;
@@ -169,10 +175,12 @@ typedef struct { GLOBAL const float *data; int across, stride, size; } Operand;
 #define STAGE_I(o, item, side) ((o).across ? (item) % (side) : (item) / DEPTH)
 
 FUNCTION void fetch(Operand o, int side, int base, int depth, float *values) {
-  UNROLL for (int step = 0; step < side / 8; step++) {
-    const int k = base + STAGE_K(o, 128 * step + THREAD, side), i = STAGE_I(o, 128 * step + THREAD, side);
-    values[step] = k < depth && i < o.size ? o.data[o.across ? k * (i64)o.stride + i : i * (i64)o.stride + k] : 0;
-  }
+  // One walking pointer: a separate address for each step would cost 48 registers.
+  const int k = base + STAGE_K(o, THREAD, side), i = STAGE_I(o, THREAD, side);
+  const int down = o.across ? 128 / side : 0, across = o.across ? 0 : 128 / DEPTH;
+  GLOBAL const float *at = o.data + (o.across ? k * (i64)o.stride + i : i * (i64)o.stride + k);
+  UNROLL for (int step = 0; step < side / 8; step++, at += (down + across) * (i64)o.stride)
+    values[step] = k + step * down < depth && i + step * across < o.size ? *at : 0;
 }
 
 FUNCTION void stage(Operand o, int side, const float *values, LOCAL float4 *tile) {
@@ -246,9 +254,19 @@ KERNEL(128) find_parts(GLOBAL const float *RESTRICT q, GLOBAL const float *RESTR
   }
 }
 
-// A ← A∘(TQ)
+// Each pixel's sum of A∘(TQ) is its sum of X, so the new shares need no pass to normalise them.
+KERNEL(128) find_scales(GLOBAL const float *RESTRICT x, int pitch, GLOBAL float *RESTRICT scales) {
+  double total = 0;
+  for (int word = 0; word < WORDS; word++) total += x[word * (i64)pitch + GROUP * 128 + THREAD];
+  scales[GROUP * 128 + THREAD] = total > 1e-30 ? 1 / total : 0;
+}
+
+FUNCTION float grown(float share, float gain, float scale) {
+  return scale > 0 ? fmax(share * gain * scale, FLOOR) : 1.0f / N;
+}
+
 KERNEL(128) grow_shares(GLOBAL const float *RESTRICT q, GLOBAL float *RESTRICT a,
-                        GLOBAL const float *RESTRICT t, int pitch) {
+                        GLOBAL const float *RESTRICT t, GLOBAL const float *RESTRICT scales, int pitch) {
   SHARED float4 tiles[DEPTH * 50];
   const int top = GROUP % TOPIC_TILES * 64, first = GROUP / TOPIC_TILES * 128;
   const Operand left = {t + top * WORDS, 0, WORDS, N - top}, right = {q + first, 1, pitch, 128};
@@ -257,21 +275,19 @@ KERNEL(128) grow_shares(GLOBAL const float *RESTRICT q, GLOBAL float *RESTRICT a
   UNROLL for (int i = 0; i < 8; i++) {
     UNROLL for (int j = 0; j < 8; j += 4) {
       if (top + ROW(i) >= N) continue;
-      const float4 old = FOUR(a, top + ROW(i), j);
-      FOUR(a, top + ROW(i), j) = FLOAT4(old.x * sum[i][j], old.y * sum[i][j + 1],
-                                        old.z * sum[i][j + 2], old.w * sum[i][j + 3]);
+      const float4 old = FOUR(a, top + ROW(i), j), scale = FOUR(scales, 0, j);
+      FOUR(a, top + ROW(i), j) = FLOAT4(grown(old.x, sum[i][j], scale.x), grown(old.y, sum[i][j + 1], scale.y),
+                                        grown(old.z, sum[i][j + 2], scale.z), grown(old.w, sum[i][j + 3], scale.w));
     }
   }
 }
 
-KERNEL(128) normalise_shares(GLOBAL float *RESTRICT a, int pitch, float threshold) {
+KERNEL(128) thin_shares(GLOBAL float *RESTRICT a, int pitch, float threshold) {
   GLOBAL float *own = a + GROUP * 128 + THREAD;
-  float total = 0, lowered = 0;
-  UNROLL_16 for (int k = 0; k < N; k++) total += fmax(own[k * (i64)pitch], FLOOR * FLOOR);
-#define LOWERED fmax(fmax(own[k * (i64)pitch], FLOOR * FLOOR) / total - threshold, FLOOR)
-  for (int k = 0; k < N && threshold > 0; k++) lowered += LOWERED;
+  float total = 0;
+  UNROLL_16 for (int k = 0; k < N; k++) total += fmax(own[k * (i64)pitch] - threshold, FLOOR);
   UNROLL_16 for (int k = 0; k < N; k++)
-    own[k * (i64)pitch] = threshold > 0 ? fmax(LOWERED / lowered, FLOOR) : LOWERED;
+    own[k * (i64)pitch] = fmax(fmax(own[k * (i64)pitch] - threshold, FLOOR) / total, FLOOR);
 }
 
 #endif

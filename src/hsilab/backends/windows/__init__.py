@@ -7,16 +7,19 @@ import numpy as np
 
 from hsilab.backends.base import Backend, Matrix
 from hsilab.cube import Array
+from hsilab.threads import kernel
 
 RIDGE = 1e-11
 """Times the scene's covariance, added to every window's so that it can be factorised."""
 TOLERANCE = 1e-3
 """A window is singular for a pixel if the ridge changes its score by more than this share."""
-FLOAT32_SENSITIVITY = 500.0
+FLOAT32_SENSITIVITY = 700.0
 """Rounding the scatter matrix S changes the score xᵀv, v = S⁻¹x, by a few ε·Σ peakᵢ·vᵢ², where
 peakᵢ is the most that Sᵢᵢ has held. Float32 gives up where that sum exceeds this many scores."""
 SEGMENT = 64
 """Pixels after which the running sums start afresh, which bounds their rounding error."""
+_LONGEST_GAP = 12
+"""Sliding across more pixels than this costs more than a fresh start."""
 
 
 @dataclass(frozen=True)
@@ -48,16 +51,23 @@ class Slab:
 
     def segments(self, length: int = SEGMENT) -> Array:
         """(n, 3) int32 row, first and last column of stretches that cover the pending pixels."""
-        rows, cols = self.pending.shape
-        per_row = -(-cols // length)
-        length = -(-cols // per_row)
-        cells = np.zeros((rows, per_row * length), bool)
-        cells[:, :cols] = self.pending
-        cells = cells.reshape(-1, length)
-        used = np.flatnonzero(cells.any(axis=1))
-        row, left, cells = used // per_row, used % per_row * length, cells[used]
-        first, last = cells.argmax(axis=1), length - 1 - cells[:, ::-1].argmax(axis=1)
-        return np.stack([row, left + first, left + last], axis=1).astype(np.int32)
+        cols = self.pending.shape[1]
+        return _stretches(self.pending, -(-cols // -(-cols // length)))
+
+
+@kernel
+def _stretches(pending: Array, length: int) -> Array:
+    """Each starts at a pending pixel, and ends at the last within `length` and before a long gap."""
+    found, count = np.empty((np.count_nonzero(pending), 3), np.int32), 0
+    for row in range(len(pending)):
+        first = last = -length
+        for col in range(pending.shape[1]):
+            if pending[row, col]:
+                if col - first >= length or col - last > _LONGEST_GAP:
+                    first, count = col, count + 1
+                    found[count - 1, 0], found[count - 1, 1] = row, col
+                found[count - 1, 2] = last = col
+    return found[:count]
 
 
 class Operations(Protocol):

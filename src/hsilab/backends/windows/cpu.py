@@ -25,7 +25,9 @@ def score(slab: Slab, window: Window, prior: int) -> Array:
 
     def run(part: slice) -> None:
         heights = (width, width, 2 * (window.size + window.guard), 5)
-        scatter, factor, moved, bands = (aligned_zeros((height, stride), dtype) for height in heights)
+        scatter, factor, moved, bands = (
+            aligned_zeros((height, stride), dtype) for height in heights
+        )
         shape = (window.size, window.guard, int(window.center), prior)
         for row, first, last in segments[part]:
             _score_segment(
@@ -94,7 +96,9 @@ def _score_segment(
 
 
 @inlined
-def _collect(white: Array, slots: Array, top: int, end: int, col: int, moved: Array, at: int) -> int:
+def _collect(
+    white: Array, slots: Array, top: int, end: int, col: int, moved: Array, at: int
+) -> int:
     """Append the valid pixels of part of a column to `moved[:at]`; returns the new length."""
     for row in range(top, end):
         slot = slots[row, col]
@@ -114,11 +118,17 @@ def _move(moved: Array, added: int, changed: int, rank: int, scatter: Array, ban
         while col < width:
             vectors = simd.strip_vectors((width - col) // lanes)
             if vectors == 3:
-                _move_tile(simd.zero_tile(moved, TILE_ROWS, 3), moved, added, changed, scatter, row, col)
+                _move_tile(
+                    simd.zero_tile(moved, TILE_ROWS, 3), moved, added, changed, scatter, row, col
+                )
             elif vectors == 2:
-                _move_tile(simd.zero_tile(moved, TILE_ROWS, 2), moved, added, changed, scatter, row, col)
+                _move_tile(
+                    simd.zero_tile(moved, TILE_ROWS, 2), moved, added, changed, scatter, row, col
+                )
             else:
-                _move_tile(simd.zero_tile(moved, TILE_ROWS, 1), moved, added, changed, scatter, row, col)
+                _move_tile(
+                    simd.zero_tile(moved, TILE_ROWS, 1), moved, added, changed, scatter, row, col
+                )
             col += vectors * lanes
     zero = simd.zero_tile(moved, 1, 1)[0]
     for col in range(0, width, lanes):
@@ -140,7 +150,9 @@ def _move_tile(
     for pixel in range(added):
         change = simd.add_outer(change, moved, pixel, row, simd.load(zeros[0], moved, pixel, col))
     for pixel in range(added, changed):
-        change = simd.subtract_outer(change, moved, pixel, row, simd.load(zeros[0], moved, pixel, col))
+        change = simd.subtract_outer(
+            change, moved, pixel, row, simd.load(zeros[0], moved, pixel, col)
+        )
     simd.store(simd.add(simd.load(zeros, scatter, row, col), change), scatter, row, col)
 
 
@@ -155,11 +167,17 @@ def _solve(scatter: Array, factor: Array, bands: Array, rank: int) -> float:
         while col < width:
             vectors = simd.strip_vectors((width - col) // lanes)
             if vectors == 3:
-                _reduce_tile(simd.zero_tile(factor, TILE_ROWS, 3), scatter, factor, bands, panel, col)
+                _reduce_tile(
+                    simd.zero_tile(factor, TILE_ROWS, 3), scatter, factor, bands, panel, col
+                )
             elif vectors == 2:
-                _reduce_tile(simd.zero_tile(factor, TILE_ROWS, 2), scatter, factor, bands, panel, col)
+                _reduce_tile(
+                    simd.zero_tile(factor, TILE_ROWS, 2), scatter, factor, bands, panel, col
+                )
             else:
-                _reduce_tile(simd.zero_tile(factor, TILE_ROWS, 1), scatter, factor, bands, panel, col)
+                _reduce_tile(
+                    simd.zero_tile(factor, TILE_ROWS, 1), scatter, factor, bands, panel, col
+                )
             col += vectors * lanes
         for row in range(panel, min(panel + TILE_ROWS, rank)):
             pivot = factor[row, row]

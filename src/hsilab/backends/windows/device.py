@@ -26,7 +26,7 @@ def score(slab: Slab, window: Window, prior: int) -> Array:
     in_registers, dtype = fits_registers(device, rank), slab.white.dtype
     # Shorter segments restart more often, but keep a GPU full when few pixels are pending.
     per_unit = np.count_nonzero(slab.pending) // (device.units * 8)
-    segments = slab.segments(int(np.clip(per_unit, 8, SEGMENT)))
+    segments = slab.segments(int(np.clip(per_unit, 12, 2 * SEGMENT)))
     scores = device.empty(slab.slots.shape, np.float32)
     arguments = (
         slab.white,
@@ -38,7 +38,11 @@ def score(slab: Slab, window: Window, prior: int) -> Array:
     constants: dict[str, object] = {"RANK": rank, "TOLERANCE": TOLERANCE}
     if in_registers:
         double = dtype == np.float64
-        constants |= {"REAL": dtype, "DOUBLE": double, "ROUNDING": (not double) / FLOAT32_SENSITIVITY}
+        constants |= {
+            "REAL": dtype,
+            "DOUBLE": double,
+            "ROUNDING": (not double) / FLOAT32_SENSITIVITY,
+        }
         launch = device.kernel(_HERE / "in_registers.c", "score", **constants)
         launch(len(segments), 256, *arguments)
     else:
@@ -48,7 +52,9 @@ def score(slab: Slab, window: Window, prior: int) -> Array:
         groups = max(1, device.scratch_bytes() // (8 * per_group))
         groups = min(len(segments), groups, device.units * max(2, 512 // max(threads, 64)))
         workspace = device.empty((groups, per_group), np.float64)
-        launch = device.kernel(_HERE / "in_memory.c", "score", **constants, THREADS=threads, REGISTERS=128)
+        launch = device.kernel(
+            _HERE / "in_memory.c", "score", **constants, THREADS=threads, REGISTERS=128
+        )
         launch(groups, threads, *arguments, len(segments), workspace)
     found: Array = device.get(scores)
     return found

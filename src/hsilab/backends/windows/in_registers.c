@@ -20,7 +20,6 @@
 #define SCATTER REAL
 #endif
 #define CHUNK (8 * PER)
-#define PANEL 4
 #define PACKS (BLOCKS / PER + 1)
 #define VECTOR (16 * PACKS)  // packs in a vector, ordered so that a thread's values are adjacent
 
@@ -46,21 +45,48 @@ FUNCTION void add_outer(REAL a[BLOCKS + 1][BLOCKS + 1], REAL sign, LOCAL const P
 
 // This thread's row of the factor in a panel of columns. All threads repeat the diagonal block,
 // which is quicker than waiting for one of them.
-FUNCTION void factor_panel(LOCAL const PACK *panel, int corner, LOCAL REAL *out) {
-  REAL d[PANEL + 1][PANEL];
-  UNROLL for (int i = 0; i <= PANEL; i++) {
-    UNROLL for (int q = 0; q < PANEL / PER; q++) {
-      const PACK pack = panel[256 * q + (i < PANEL ? corner + i : THREAD)];
+FUNCTION void factor_panel(LOCAL const PACK *panel, int width, int corner, LOCAL REAL *out) {
+  REAL d[9][8];
+  UNROLL for (int i = 0; i <= 8; i++) {
+    UNROLL for (int q = 0; q < 8 / PER; q++) {
+      if (i > width || PER * q > i || PER * q >= width) continue;
+      const PACK pack = panel[256 * q + (i < width ? corner + i : THREAD)];
       UNPACK(pack, d[i] + PER * q);
     }
   }
-  UNROLL for (int k = 0; k < PANEL; k++) {
+  UNROLL for (int k = 0; k < 8; k++) {
+    if (k >= width) continue;
     const REAL inverse = RSQRT(d[k][k]);
-    UNROLL for (int i = k + 1; i <= PANEL; i++) {
+    UNROLL for (int i = k + 1; i <= 8; i++) {
+      if (i > width) continue;
       d[i][k] *= inverse;
-      UNROLL for (int j = k + 1; j < PANEL; j++) if (j <= i) d[i][j] -= d[i][k] * d[j][k];
+      UNROLL for (int j = k + 1; j < 8; j++) if (j <= i && j < width) d[i][j] -= d[i][k] * d[j][k];
     }
-    out[PER * VECTOR * k] = d[PANEL][k];
+    out[PER * VECTOR * k] = d[width][k];
+  }
+}
+
+// Eliminates 16 columns. Finished rows and columns go on receiving updates; nothing reads them.
+FUNCTION void eliminate(REAL a[BLOCKS + 1][BLOCKS + 1], const int block, LOCAL PACK *panel,
+                        LOCAL PACK *vectors, LOCAL REAL *mine, int ty, int tx) {
+  // Once finished blocks have freed their registers, take more columns between barriers.
+  const int is_roomy = BLOCKS - block <= 11, width = is_roomy && !DOUBLE ? 8 : 4;
+  NO_UNROLL for (int start = 0; start < 16; start += width) {
+    const int k = tx - start;
+    if (0 <= k && k < width) {
+      UNROLL for (int i = 0; i <= BLOCKS; i++)
+        if (i >= block) ((LOCAL REAL *)(panel + 256 * (k / PER) + 16 * i + ty))[k % PER] = a[i][block];
+    }
+    BARRIER();
+    if (THREAD >= 16 * block && THREAD < 16 * (BLOCKS + 1)) factor_panel(panel, width, 16 * block + start, mine);
+    BARRIER();
+    if (is_roomy) {
+      UNROLL for (int k = 0; k < 8; k++)
+        if (k < width) add_outer(a, -1, vectors + k * VECTOR, vectors + k * VECTOR, ty, tx, block, BLOCKS + 1);
+    } else {
+      NO_UNROLL for (int k = 0; k < 4; k++)
+        add_outer(a, -1, vectors + k * VECTOR, vectors + k * VECTOR, ty, tx, block, BLOCKS + 1);
+    }
   }
 }
 
@@ -68,7 +94,7 @@ KERNEL(256) score(GLOBAL const REAL *RESTRICT white, GLOBAL const int *RESTRICT 
                   GLOBAL const unsigned char *RESTRICT pending, GLOBAL const int *RESTRICT segments,
                   int rows, int cols, int size, int guard, int center, int prior, REAL ridge,
                   GLOBAL float *RESTRICT scores) {
-  SHARED PACK vectors[CHUNK * VECTOR], panel[256 * PANEL / PER];
+  SHARED PACK vectors[CHUNK * VECTOR], panel[512];
   SHARED int chunk[CHUNK];
   // Neighbouring lanes share a row or a column, which halves the cost of their shared loads.
   const int t = THREAD, tx = (t & 1) | (t >> 1 & 6) | (t >> 2 & 8);
@@ -81,6 +107,7 @@ KERNEL(256) score(GLOBAL const REAL *RESTRICT white, GLOBAL const int *RESTRICT 
   SCATTER scatter[BLOCKS * (BLOCKS + 1) / 2];
   REAL a[BLOCKS + 1][BLOCKS + 1];
   REAL sum = 0, diagonal = prior, peak = 0;
+  GLOBAL const REAL *band = white + min(t, RANK - 1);
   int count = prior;
   UNROLL for (int i = 0; i < BLOCKS; i++) {
     UNROLL for (int j = 0; j <= i; j++)
@@ -92,20 +119,22 @@ KERNEL(256) score(GLOBAL const REAL *RESTRICT white, GLOBAL const int *RESTRICT 
       const int total = moves(w, col, leaving);
       const REAL sign = leaving ? -1 : 1;
       for (int base = 0; base < total; base += CHUNK) {
-        if (t < CHUNK) chunk[t] = moved_slot(w, slots, col, leaving, base + t);
+        if (t < CHUNK) chunk[t] = RANK * moved_slot(w, slots, col, leaving, base + t);
         BARRIER();
         REAL values[CHUNK], change = 0, squares = 0;
+        int present = 0;
         UNROLL for (int k = 0; k < CHUNK; k++) {
-          const int slot = chunk[k];
-          values[k] = slot >= 0 && t < RANK ? white[(i64)slot * RANK + t] : 0;
-          count += slot < 0 ? 0 : 1 - 2 * leaving;
+          values[k] = 0;
+          if (chunk[k] >= 0) values[k] = band[chunk[k]], present++;
         }
+        count += leaving ? -present : present;
         UNROLL for (int k = 0; k < CHUNK; k++) {
-          if (has_place) mine[PER * VECTOR * k] = values[k];
+          if (t < RANK) mine[PER * VECTOR * k] = values[k];
           change += values[k];
           squares += values[k] * values[k];
         }
-        sum += sign * change;
+        for (int k = 0; k < CHUNK && t >= RANK && t < 16 * BLOCKS; k++) mine[PER * VECTOR * k] = 0;
+        sum += t < RANK ? sign * change : 0;
         diagonal += sign * squares;
         peak = fmax(peak, diagonal);
         BARRIER();
@@ -130,7 +159,7 @@ KERNEL(256) score(GLOBAL const REAL *RESTRICT white, GLOBAL const int *RESTRICT 
       mine[0] = mean;
       mine[PER * VECTOR] = sum;
       mine[2 * PER * VECTOR] = t < RANK ? white[(i64)slots[pixel] * RANK + t] - mean : 0;
-      mine[3 * PER * VECTOR] = sqrt(peak * (REAL)ROUNDING + ridge / (REAL)TOLERANCE);
+      mine[3 * PER * VECTOR] = t >= RANK ? 0 : sqrt(peak * (REAL)ROUNDING + ridge / (REAL)TOLERANCE);
     }
     BARRIER();
     REAL border[PER * PACKS];
@@ -145,22 +174,10 @@ KERNEL(256) score(GLOBAL const REAL *RESTRICT white, GLOBAL const int *RESTRICT 
     a[BLOCKS][BLOCKS] = 0;
     add_outer(a, -1, vectors, vectors + VECTOR, ty, tx, 0, BLOCKS);
 
-    // Rows and columns that are finished go on receiving updates; nothing reads them again.
-    UNROLL for (int block = 0; block < BLOCKS; block++) {
-      NO_UNROLL for (int start = 0; start < 16; start += PANEL) {
-        const int k = tx - start;
-        if (0 <= k && k < PANEL) {
-          UNROLL for (int i = 0; i <= BLOCKS; i++)
-            if (i >= block)
-              ((LOCAL REAL *)(panel + 256 * (k / PER) + 16 * i + ty))[k % PER] = a[i][block];
-        }
-        BARRIER();
-        if (t >= 16 * block && t < 16 * (BLOCKS + 1)) factor_panel(panel, 16 * block + start, mine);
-        BARRIER();
-        UNROLL for (int k = 0; k < PANEL; k++)
-          add_outer(a, -1, vectors + k * VECTOR, vectors + k * VECTOR, ty, tx, block, BLOCKS + 1);
-      }
-    }
+    // Spelt out: asked to unroll so long a loop, compilers sometimes put `a` in memory instead.
+#define ELIMINATE(block) if ((block) < BLOCKS) eliminate(a, block, panel, vectors, mine, ty, tx);
+#define ELIMINATE_5(b) ELIMINATE(b) ELIMINATE(b + 1) ELIMINATE(b + 2) ELIMINATE(b + 3) ELIMINATE(b + 4)
+    ELIMINATE_5(0) ELIMINATE_5(5) ELIMINATE_5(10)
 
     LOCAL REAL *corner = (LOCAL REAL *)panel;
     if (tx == 0) corner[ty] = a[BLOCKS][BLOCKS];

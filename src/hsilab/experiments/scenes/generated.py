@@ -24,7 +24,9 @@ def _fields(rows: int, cols: int, n: int, rng: np.random.Generator) -> Array:
     """Unit-variance random fields with structure at the scales of fields, roofs and pixels."""
     total = 0.25 * rng.standard_normal((rows, cols, n), np.float32)
     for sigma, weight in ((8, 1.0), (2, 0.6)):
-        field = ndimage.gaussian_filter(rng.standard_normal(total.shape, np.float32), (sigma, sigma, 0))
+        field = ndimage.gaussian_filter(
+            rng.standard_normal(total.shape, np.float32), (sigma, sigma, 0)
+        )
         total += weight * field / field.std()
     return total / total.std()
 
@@ -90,7 +92,9 @@ def squares(library: Path, seed: int = 0) -> tuple[Array, Truth]:
         mixture = np.roll(np.arange(5) <= row, col) / (row + 1)
         shares[20 * row + 10 : 20 * row + 20, 20 * col + 10 : 20 * col + 20] = mixture
     names = np.array([f"material {index + 1}" for index in range(5)])
-    return (shares @ spectra).astype(np.float32), Truth(spectra=spectra, abundances=shares, names=names)
+    return (shares @ spectra).astype(np.float32), Truth(
+        spectra=spectra, abundances=shares, names=names
+    )
 
 
 def standin(shape: tuple[int, int, int], dtype: str, seed: int = 0) -> Array:

@@ -81,7 +81,10 @@ def _cube(scene: Settings) -> Cube:
     cube = read_cube(path := _locate(scene, scene["path"]), scene.get("variable"))
     expected = scene.get("shape", cube.shape)
     # Sources disagree on some scenes by a column, and on which way up they are.
-    if cube.shape[2] != expected[2] or np.abs(np.sort(cube.shape[:2]) - np.sort(expected[:2])).max() > 1:
+    if (
+        cube.shape[2] != expected[2]
+        or np.abs(np.sort(cube.shape[:2]) - np.sort(expected[:2])).max() > 1
+    ):
         raise InputError(f"{path} has shape {cube.shape}, but this scene's is {tuple(expected)}.")
     if "wraps_above" in scene:
         cube.data = np.where(cube.data > scene["wraps_above"], cube.data - 65536.0, cube.data)
@@ -110,7 +113,9 @@ def _truth(scene: Settings, shape: tuple[int, int, int]) -> Truth:
             array = arrays.fold_columns(array, rows, cols)
         needed = {"spectra": (len(array), bands), "abundances": (rows, cols, array.shape[-1])}
         if array.shape != needed.get(key, (rows, cols)):
-            raise InputError(f"The {key} in {path} have shape {array.shape}; the cube's is {shape}.")
+            raise InputError(
+                f"The {key} in {path} have shape {array.shape}; the cube's is {shape}."
+            )
         found[key] = array
     if "spectra" in found:
         numbered = [f"material {index + 1}" for index in range(len(found["spectra"]))]

@@ -29,6 +29,9 @@ def specifications(own: Settings) -> dict[str, Settings]:
 def own_files(scene: Settings) -> list[Path]:
     """The user's files that a scene reads."""
     names = [scene["path"]] if "path" in scene else []
-    names += [entry if isinstance(entry, str) else entry["path"] for entry in scene.get("truth", {}).values()]
+    names += [
+        entry if isinstance(entry, str) else entry["path"]
+        for entry in scene.get("truth", {}).values()
+    ]
     paths = [Path(name).expanduser() for name in names if name not in scene.get("downloads", {})]
     return [file for path in paths for file in files_of(path)]

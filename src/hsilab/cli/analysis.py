@@ -1,0 +1,138 @@
+"""What the file commands share: one cube in, and a set of outputs that appear together."""
+
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from hsilab import drawing
+from hsilab.backends import choose
+from hsilab.cli import options, progress
+from hsilab.cube import Array, Cube
+from hsilab.errors import InputError
+from hsilab.experiments import catalog
+from hsilab.io import atomic, reading, writing
+
+_MAP_SUFFIXES = (*writing.GEOTIFF_SUFFIXES, ".img", ".hdr", ".dat", ".bip")
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """`-o FOLDER` holds the files; `-o NAME.tif` or `NAME.img` is the main map, with others beside."""
+
+    folder: Path
+    prefix: str
+    main: str
+    """The main map's file name."""
+
+    @classmethod
+    def at(cls, output: Path, main: str, form: str | None, source: Path) -> "Outputs":
+        if form not in (None, "envi", "geotiff"):
+            raise InputError(f"--format must be envi or geotiff; got {form!r}.")
+        if output.suffix.lower() not in _MAP_SUFFIXES:
+            if output.is_file():
+                raise InputError(f"{output} is a file, where a folder for the outputs is needed.")
+            is_geotiff = (form or reading.format_of(source)) == "geotiff"
+            return cls(output, "", main + (".tif" if is_geotiff else ".img"))
+        if form and (form == "geotiff") != (output.suffix.lower() in writing.GEOTIFF_SUFFIXES):
+            raise InputError(f"--format {form} contradicts the name {output.name}.")
+        data = output.with_suffix(".img") if output.suffix.lower() == ".hdr" else output
+        return cls(output.parent, f"{output.stem}-", data.name)
+
+    def name(self, other: str) -> str:
+        """A file's name; one without a suffix is a map."""
+        return self.prefix + other + ("" if Path(other).suffix else Path(self.main).suffix)
+
+    def paths(self, others: Sequence[str]) -> list[Path]:
+        files = writing.files_written(self.folder / self.main)
+        for other in others:
+            path = self.folder / self.name(other)
+            files += writing.files_written(path) if Path(other).suffix in ("", ".sli") else [path]
+        return files
+
+
+@dataclass
+class Analysis:
+    cube: Cube
+    outputs: Outputs
+    stage: Path
+    """Where files are written until all are whole."""
+    placement: dict[str, Any]
+    record: dict[str, Any] = field(default_factory=dict)
+
+    def run(self, algorithm: str, params: dict[str, Any], **given: Any) -> Any:
+        """`params` are the user's, and are recorded; `given` are arrays and the like."""
+        function = catalog.resolve(algorithm)
+        catalog.check_parameters(algorithm, params | given)
+        if clash := params.keys() & self.placement.keys():
+            raise InputError(f"Give {min(clash)} as --{min(clash)}, not as a parameter.")
+        placed = {
+            key: value
+            for key, value in self.placement.items()
+            if key in catalog.arguments(algorithm)
+        }
+        backend = choose(
+            self.placement["backend"], self.placement["device"], algorithm, self.cube.shape
+        )
+        start = time.perf_counter()
+        with progress.shown():
+            result = function(self.cube, **params, **given, **placed)
+        defaults = {
+            name: a.default
+            for name, a in catalog.arguments(algorithm).items()
+            if a.default is not a.empty
+        }
+        self.record |= {
+            "algorithm": algorithm,
+            "parameters": defaults | params | placed | {"backend": backend.name},
+            "seconds": time.perf_counter() - start,
+        }
+        return result
+
+    def file(self, other: str) -> Path:
+        return self.stage / self.outputs.name(other)
+
+    def write_map(self, data: Array, names: Sequence[str], other: str = "", **options: Any) -> None:
+        path = self.file(other) if other else self.stage / self.outputs.main
+        layers = data.reshape(*data.shape[:2], -1)
+        writing.write_raster(path, writing.Raster(layers, names, self.cube.georeference, **options))
+
+    def draw(self, make: Callable[[], Any]) -> None:
+        with drawing.style():
+            make().savefig(self.file("preview.png"), dpi=150)
+
+
+@contextmanager
+def analysing(
+    request: options.Request, main: str, others: Sequence[str] = (), inputs: Sequence[Path] = ()
+) -> Iterator[Analysis]:
+    """Every output is checked before the work starts, and none appears until all are written."""
+    cube = reading.read_cube(request.file, request.variable)
+    outputs = Outputs.at(request.output, main, request.form, request.file)
+    sources = [file for path in (request.file, *inputs) for file in reading.files_of(path)]
+    paths = outputs.paths([*others, "preview.png", "record.json"])
+    atomic.check_free(paths, sources, request.overwrite)
+    placement = {"backend": request.backend, "device": request.device, "seed": request.seed}
+    with atomic.staged_files(outputs.folder) as stage:
+        analysis = Analysis(cube, outputs, stage, placement)
+        yield analysis
+        counts = {"valid_pixels": int(cube.valid.sum()), "good_bands": int(cube.good_bands.sum())}
+        record = {
+            "hsilab": metadata.version("hsilab"),
+            "inputs": [{"path": str(path), "bytes": path.stat().st_size} for path in sources],
+            "variable": request.variable,
+            "shape": cube.shape,
+        }
+        analysis.file("record.json").write_text(
+            json.dumps(record | counts | analysis.record, indent=1), "utf-8"
+        )
+    rows, cols, bands = cube.shape
+    print(
+        f"Left out {rows * cols - counts['valid_pixels']:,} no-data pixels of {rows * cols:,}, "
+        f"and {bands - counts['good_bands']} bad bands of {bands}."
+    )
+    print("Wrote " + ", ".join(str(path) for path in paths if path.suffix != ".hdr"))
