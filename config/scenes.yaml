@@ -122,6 +122,13 @@ scenes:
   pines-420: {shape: [420, 420, 220], dtype: int16}
 
   mixtures: {generator: mixtures, snr: 40}
+  squares:
+    shape: [110, 110, 224]
+    dtype: float32
+    downloads: [USGS_1995_Library.mat]
+    generator: squares
+    library: USGS_1995_Library.mat
+  textured: {generator: textured}
   targets: {generator: mixtures, snr: 30, params: {rows: 64, cols: 64, bands: 100, targets: 12}}
 
 downloads:

@@ -1,5 +1,4 @@
 # Molero, Garzón, García, Quintana-Ortí and Plaza, IEEE JSTARS 7(6), 2014. Power is at the wall.
-scenes: {hydice-panels: HYDICE, wtc-160: WTC160, wtc: WTC614}
 
 power: # Table I, watts
   columns: [platform, idle, one core, all cores]

@@ -4,7 +4,7 @@ experiments:
   timing:
     timed: true
     scenes: [hydice-panels]
-    algorithms: &paper-forms
+    algorithms:
       - {name: rx, label: RX, params: {center: false}}
       - {name: local_rx, label: local RX, params: {window: 23, guard: 0, center: false}}
     threads: [1, all]
@@ -19,12 +19,15 @@ experiments:
       - {name: local_rx, label: local RX, params: {window: 23, guard: 0, center: false}}
       - {name: rx, label: centred RX}
       - {name: local_rx, label: guarded local RX}
+      - detect
     backends: [auto]
     open_to: [scenes, algorithms]
 
   backends:
     scenes: [hydice-urban]
-    algorithms: *paper-forms
+    algorithms:
+      - {name: rx, label: RX, params: {center: false}}
+      - {name: local_rx, label: local RX, params: {window: 23, guard: 0, center: false}}
     paper: {scenes: *scenes}
 
   windows:

@@ -59,13 +59,12 @@ def rhseg(
 ) -> Hierarchy:
     """`hseg` in tiles that run in parallel and double in size at each of `levels` levels.
 
-    Each tile is merged down to a quarter of a first tile's pixels, or 256 regions. Regions that would merge across
-    a seam wait for a later level, whose seams lie elsewhere. Left out, `levels` makes first tiles
-    of at most about 1,024 pixels; with 1 this is `hseg`.
+    Each tile is merged down to a quarter of a first tile's pixels, or to 256 regions. Regions that
+    would merge across a seam wait for a later level, whose seams lie elsewhere. Left out, `levels`
+    makes first tiles of at most about 1,024 pixels; with 1 this is `hseg`.
     """
     with prepared(cube, "rhseg", backend, device) as pixels:
-        if levels is None:
-            levels = 1 + max(0, math.ceil(math.log(pixels.valid.size / _LEAF_PIXELS, 4)))
+        levels = default_levels(pixels.valid.shape) if levels is None else levels
         return _segment(
             pixels, weight, criterion, neighbours, initial, checks.whole("levels", levels, 1, 16)
         )
@@ -155,12 +154,24 @@ def _leaves(
 
 def _tiling(places: list[Array], shape: tuple[int, ...], depth: int) -> tuple[Array, Array]:
     """Each place's tile, of a 4 ** depth-th of the image; and the share of each tile inside it."""
+    numbers, fullness = np.zeros(len(places[0]), np.int32), np.ones(1)
+    for lines, place in zip(tile_lines(shape, depth), places, strict=True):
+        numbers = numbers * (lines[-1] + 1) + lines[place]
+        widths = np.bincount(lines)
+        fullness = np.outer(fullness, widths / widths.max()).ravel()
+    return numbers, fullness
+
+
+def tile_lines(shape: tuple[int, ...], depth: int) -> list[Array]:
+    """For each axis, the line of tiles in which each row or column lies."""
     area = shape[0] * shape[1] / 4**depth
     height = min(shape[0], max(math.sqrt(area), area / shape[1], 1))
-    numbers, fullness = np.zeros(len(places[0]), np.int32), np.ones(1)
-    for size, side, place in zip(shape, (height, max(area / height, 1)), places, strict=True):
-        # Seams at odd multiples of half a tile lie halfway between those of every level before.
-        lines = (np.arange(size) / side + (0.5 if side < size else 0)).astype(np.int32)
-        numbers = numbers * (lines[-1] + 1) + lines[place]
-        fullness = np.outer(fullness, np.bincount(lines) / side).ravel()
-    return numbers, fullness
+    # Seams at odd multiples of half a tile lie halfway between those of every level before.
+    return [
+        (np.arange(size) / side + (0.5 if side < size else 0)).astype(np.int32)
+        for size, side in zip(shape, (height, max(area / height, 1)), strict=True)
+    ]
+
+
+def default_levels(shape: tuple[int, ...]) -> int:
+    return 1 + max(0, math.ceil(math.log2(shape[0] * shape[1] / _LEAF_PIXELS) / 2))

@@ -1,7 +1,10 @@
 """What every backend offers besides its operations: a place to hold arrays."""
 
 import importlib
+import platform
+import re
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,9 +29,9 @@ class Backend:
     @property
     def description(self) -> str:
         """The hardware's name."""
-        import cpuinfo
-
-        return str(cpuinfo.get_cpu_info()["brand_raw"])
+        facts = Path("/proc/cpuinfo")
+        named = facts.exists() and re.search(r"model name\s*: (.+)", facts.read_text())
+        return named[1] if named else platform.processor() or platform.machine()
 
     def family(self, package: str) -> Any:
         """This backend's module in a family of operations."""

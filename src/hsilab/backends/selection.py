@@ -2,6 +2,7 @@
 
 import importlib
 import math
+from contextlib import suppress
 from functools import cache
 from numbers import Integral
 from typing import Any
@@ -61,6 +62,15 @@ def device_count(name: str) -> int:
     if count == 0:
         raise _cannot_run(name, "no device was found")
     return count
+
+
+def working_devices(name: str) -> list[Backend]:
+    found = []
+    with suppress(BackendError):
+        for index in range(device_count(name)):
+            with suppress(BackendError):
+                found.append(open_backend(name, index))
+    return found
 
 
 def choose(name: str, device: int, algorithm: str, shape: tuple[int, ...]) -> Backend:

@@ -86,7 +86,7 @@ def _execute(
         first, result = stopwatch.timed(call)
     if job.timed:
         measured |= {"first_seconds": first} | stopwatch.measure(call, backend.synchronize, budget)
-        measured["hardware"] = backend.description
+        measured |= {"hardware": backend.description, "on_gpu": backend.is_gpu}
     if job.peer:
         from hsilab.experiments import peers
 

@@ -121,6 +121,9 @@ class Device(Backend, ABC):
         """Whether kernels may use PTX."""
         return self.pci_address is not None
 
+    def features(self) -> dict[str, float]:
+        return {"compute units": self.units, "memory (GB)": self.memory_bytes / 1e9}
+
     def probe(self) -> None:
         value = self.put(np.ones(1))
         self.kernel(Path(__file__).with_name("probe.c"), "probe")(1, 1, value)

@@ -52,6 +52,13 @@ class OpenclDevice(Device):
     def description(self) -> str:
         return str(self._device.name.strip()) if self.is_gpu else super().description
 
+    def features(self) -> dict[str, float]:
+        return super().features() | {
+            "clock (MHz)": self._device.max_clock_frequency,
+            "local memory (KB)": self._device.local_mem_size / 1024,
+            "largest group": self._device.max_work_group_size,
+        }
+
     def synchronize(self) -> None:
         self._queue.finish()
         self._copies.clear()

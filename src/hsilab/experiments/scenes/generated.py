@@ -8,6 +8,7 @@ from scipy import ndimage
 from hsilab.algorithms import checks
 from hsilab.cube import Array
 from hsilab.experiments.scenes.truth import Truth
+from hsilab.io.raw import INTERLEAVES
 from hsilab.io.reading import read_array
 
 
@@ -95,6 +96,21 @@ def squares(library: Path, seed: int = 0) -> tuple[Array, Truth]:
     return (shares @ spectra).astype(np.float32), Truth(
         spectra=spectra, abundances=shares, names=names
     )
+
+
+def textured(
+    size: int = 256,
+    bands: int = 189,
+    dtype: str = "int16",
+    interleave: str = "bip",
+    gaps: float = 0.0,
+    seed: int = 0,
+) -> tuple[Array, Truth]:
+    """A `standin` for timing, laid out as files are, with the share `gaps` of it no-data."""
+    checks.one_of("interleave", interleave, INTERLEAVES)
+    cube, order = standin((size, size, bands), dtype, seed), INTERLEAVES[interleave]
+    cube[np.add.outer(np.arange(size), np.arange(size)) < size * np.sqrt(2 * gaps)] = 0
+    return np.ascontiguousarray(cube.transpose(order)).transpose(np.argsort(order)), Truth()
 
 
 def standin(shape: tuple[int, int, int], dtype: str, seed: int = 0) -> Array:

@@ -1,0 +1,62 @@
+title: Compressive sensing (HYCA)
+
+experiments:
+  timing:
+    timed: true
+    scenes: [squares]
+    algorithms: [&paper {name: hyca, label: HYCA, params: {spectra: vca, n: 5, sensing: gaussian}}]
+  timing-large:
+    timed: true
+    scenes: []
+    algorithms: [{name: hyca, label: HYCA, params: {n: 16, basis: vca, sensing: gaussian}}]
+    paper: {scenes: [wtc], backends: [numba, cupy]}
+  work-group:
+    timed: true
+    scenes: [squares]
+    algorithms: [*paper]
+    sweep: {work_group: [32, 256]}
+    backends: [opencl]
+    paper: {sweep: {work_group: [16, 32, 64, 128, 256]}}
+
+  convergence:
+    scenes: [squares]
+    algorithms: [&known {name: hyca, label: HYCA, params: {spectra: truth, sensing: gaussian}}]
+    sweep: {iterations: [10, 40, 100, 175], solver: [fast, fft]}
+    backends: [auto]
+  known-spectra:
+    scenes: [squares]
+    algorithms: [*known]
+    sweep: {q: [3, 5]}
+    backends: [auto]
+    paper: {seeds: &five [0, 1, 2, 3, 4]}
+  noise:
+    scenes: [squares]
+    algorithms: [*known, {name: hyca, label: within the basis, params: {spectra: truth}}]
+    sweep: {scene.snr: [20, 30, 50]}
+    backends: [auto]
+    paper: {seeds: *five}
+  smoothing:
+    scenes: [squares]
+    params: {scene.snr: 30}
+    algorithms: [*known]
+    sweep: {smoothing: [0.1, 0.3, 1, 3, 10]}
+    backends: [auto]
+  window:
+    scenes: [squares]
+    params: {q: 3}
+    algorithms: [*known]
+    sweep: {window: [1, 2, 4, 8]}
+    backends: [auto]
+
+  accuracy:
+    scenes: [samson, jasper, mixtures]
+    algorithms:
+      - {name: hyca, label: the paper's form, params: {basis: vca, sensing: gaussian}}
+      - {name: hyca, label: singular vectors, params: {sensing: gaussian}}
+      - {name: hyca, label: default}
+    sweep: {q: [5, 12]}
+    backends: [auto]
+    open_to: [scenes, algorithms]
+    paper:
+      scenes: [samson, jasper, cuprite, cuprite-crop, indian-pines]
+      sweep: {q: [3, 5, 12]}

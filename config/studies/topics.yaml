@@ -1,0 +1,57 @@
+title: Topic models
+
+experiments:
+  accuracy:
+    scenes: [samson, jasper, urban-crop, mixtures]
+    params: {n: truth}
+    algorithms:
+      - {name: plsa, label: pLSA}
+      - {name: deplsa, label: DEpLSA}
+      - unmix
+    seeds: [0, 1]
+    backends: [auto]
+    open_to: [scenes, algorithms]
+    paper:
+      scenes: [samson, jasper, urban, urban-crop, cuprite, cuprite-crop]
+      seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
+
+  timing:
+    timed: true
+    scenes: [samson]
+    params: {n: 3}
+    algorithms: &methods
+      - {name: plsa, label: pLSA}
+      - {name: deplsa, label: DEpLSA}
+      - unmix
+    backends: [numba, cupy]
+  timing-4:
+    timed: true
+    scenes: []
+    params: {n: 4}
+    algorithms: *methods
+    paper: {scenes: [jasper, urban], backends: [numba, cupy, opencl]}
+  timing-12:
+    timed: true
+    scenes: []
+    params: {n: 12}
+    algorithms: *methods
+    paper: {scenes: [cuprite], backends: [numba, cupy]}
+
+  # The numpy backend gives the split between the paper's three kernels.
+  kernels:
+    timed: true
+    scenes: [samson]
+    algorithms: [{name: plsa, label: pLSA, params: {n: 3, iterations: 50}}]
+
+  deep-topics:
+    scenes: [samson]
+    algorithms: [{name: deplsa, params: {n: truth}}]
+    sweep: {deep_topics: [10, 50, 250]}
+    backends: [auto]
+    paper: {scenes: [samson, jasper], seeds: [0, 1, 2]}
+  sparsity:
+    scenes: [samson]
+    algorithms: [{name: deplsa, params: {n: truth}}]
+    sweep: {abundance_sparsity: [0.0, 0.001, 0.01]}
+    backends: [auto]
+    paper: {scenes: [samson, jasper], seeds: [0, 1, 2]}

@@ -1,0 +1,1 @@
+"""The report: a page per study, drawn from results/metrics.csv."""

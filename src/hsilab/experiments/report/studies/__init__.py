@@ -1,0 +1,1 @@
+"""A module per study: its tables and figures, and `claims`, the verdicts on its paper."""
