@@ -36,8 +36,8 @@ hyca.times(page)
 # %% [markdown]
 # ## Real scenes
 #
-# The paper's form measures with Gaussian vectors and decodes into VCA's endmembers. hsilab's default
-# takes singular vectors and measures within their span, which a coded aperture could not do.
+# The paper's form measures with Gaussian vectors and decodes into VCA's endmembers. hsilab's
+# default takes singular vectors and measures within their span, as no coded aperture could.
 
 # %%
 hyca.real_scenes(page)

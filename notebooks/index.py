@@ -2,9 +2,8 @@
 inputs = ""  # papermill fills this in
 
 # %%
-from hsilab.experiments.report import summaries
+from hsilab.experiments.report import overview, summaries
 from hsilab.experiments.report.page import Page
-from hsilab.experiments.report import overview
 
 page = Page("index", inputs)
 

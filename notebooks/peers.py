@@ -11,7 +11,7 @@ page = Page("peers", inputs)
 # %% [markdown]
 # # Against the fastest peers
 #
-# Each peer runs in the same process, on the same input and threads, in the layout that it likes best.
+# Each peer runs in the same process, on the same input and threads, in the layout it likes best.
 
 # %%
 summaries.notices(page)

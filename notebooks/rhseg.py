@@ -11,8 +11,8 @@ page = Page("rhseg", inputs)
 # %% [markdown]
 # # Hierarchical segmentation (RHSEG)
 #
-# Hossam et al., *Parallel RHSEG for hyperspectral image analysis using GPUs*. The paper rescans every
-# pair after each merge; hsilab rescores only the merged region's edges.
+# Hossam et al., *Parallel RHSEG for hyperspectral image analysis using GPUs*. The paper rescans
+# every pair after each merge; hsilab rescores only the merged region's edges.
 
 # %%
 summaries.notices(page)

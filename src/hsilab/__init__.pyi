@@ -1,3 +1,4 @@
+from . import metrics as metrics
 from .algorithms.abundances import fcls as fcls
 from .algorithms.abundances import isra as isra
 from .algorithms.abundances import nnls as nnls

@@ -80,7 +80,7 @@ class Cube:
         georeference: Georeference | None = None,
     ) -> None:
         if isinstance(data, np.ma.MaskedArray):
-            data = data.astype(np.result_type(data.dtype, np.float32)).filled(np.nan)
+            data = np.ma.filled(data.astype(np.result_type(data.dtype, np.float32)), np.nan)
         self.data: Any = data if isinstance(data, LazyArray | np.memmap) else np.asarray(data)
         if self.data.ndim != 3 or 0 in self.data.shape:
             raise InputError(

@@ -3,6 +3,7 @@
 import math
 import os
 import tempfile
+from typing import IO
 
 import numpy as np
 import psutil
@@ -28,15 +29,20 @@ def row_runs(rows: int, row_bytes: int, limit: int) -> list[slice]:
     return [slice(rows * run // runs, rows * (run + 1) // runs) for run in range(runs)]
 
 
-def allocate(shape: tuple[int, ...], dtype: DTypeLike, spill: bool = False) -> Array:
-    """An empty array; beyond half the budget, or if `spill`, one backed by a temporary file."""
+def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """An empty array; beyond half the budget, one backed by a temporary file."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    if size <= budget() // 2 and not spill:
+    if size <= budget() // 2:
         return np.empty(shape, dtype)
     with tempfile.TemporaryFile() as file:
-        if hasattr(os, "posix_fallocate"):  # a full disk is then an error here, not a crash later
-            os.posix_fallocate(file.fileno(), 0, size)
+        reserve(file, size)
         return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
+
+
+def reserve(file: IO[bytes], size: int) -> None:
+    """Claim disk space, so that a full disk is an error here and not a crash later."""
+    if hasattr(os, "posix_fallocate"):
+        os.posix_fallocate(file.fileno(), 0, size)
 
 
 def require(needed: int, work: str, available: int | None = None) -> None:

@@ -10,9 +10,9 @@ rule scene:
         "data/scenes/{scene}.json",
     log:
         "results/logs/scenes/{scene}.log",
+    localrule: True
     conda:
         "../../envs/conda.yaml"
-    localrule: True
     params:
         python=PYTHON,
         specification=plan.scene_specification,

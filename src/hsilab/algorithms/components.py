@@ -16,7 +16,7 @@ from hsilab.errors import InputError
 from hsilab.stages import stage
 
 Solver = Callable[[Array, int], tuple[Array, Array]]
-"""From a symmetric matrix and n: its n largest eigenvalues, falling, and their vectors as columns."""
+"""From a symmetric matrix and n: its n largest eigenvalues, falling, and their column vectors."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def spca(
     tol = checks.real("tol", tol, 0, 1)
     with prepared(cube, "spca", backend, device) as pixels:
         subspace = principal_subspace(
-            pixels, n, standardize, lambda *problem: iterate(*problem, tol)
+            pixels, n, standardize, lambda matrix, k: iterate(matrix, k, tol)
         )
         return _components(pixels, subspace)
 

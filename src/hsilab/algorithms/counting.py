@@ -59,7 +59,7 @@ def count_by_hysime(found: Moments) -> int:
             )
         correlation = correlation / np.trace(correlation) * bands
         inverse = np.linalg.inv(correlation + INDEPENDENT * np.eye(bands))
-        # The noise is X·M, for M = R⁻¹ with its columns divided by its diagonal; and RM is diagonal.
+        # The noise is X·M, for M = R⁻¹ with its columns divided by its diagonal. RM is diagonal.
         noise = 1 / np.diag(inverse)
         signal = correlation - 2 * np.diag(noise) + noise[:, None] * inverse * noise
         vectors = np.linalg.eigh(signal)[1]

@@ -34,5 +34,6 @@ def farthest(
 
 def too_many(n: int, most: int) -> InputError:
     return InputError(
-        f"n is {n}, but this cube's pixels hold only {most} independent spectra. Ask for at most {most}."
+        f"n is {n}, but this cube's pixels hold only {most} independent spectra. "
+        f"Ask for at most {most}."
     )

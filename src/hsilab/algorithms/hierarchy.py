@@ -14,7 +14,7 @@ class Hierarchy:
     start: Array
     """(rows, cols): the leaf, from 0, to which each pixel belongs; -1 at invalid pixels."""
     merges: Array
-    """(m, 2) in merge order: a leaf of the region that stays, and the leaf that stood for the other."""
+    """(m, 2) in merge order: the leaves that stand for the region kept and the region absorbed."""
     costs: Array
     """(m,) in merge order. They can fall after a merge."""
     neighbours: int

@@ -20,6 +20,8 @@ _SMOOTHING = 0.6
 """λ, in units of noise² / roughness: the weight of a Laplace prior on the differences."""
 _SHRINKAGE = 10.0
 """λ / μ, in units of the roughness."""
+_PENALTY = 0.1
+"""The least μ, in units of the least eigenvalue of KᵀK."""
 _QUIETEST = 1e-3
 """The least noise that λ assumes, against a typical step: without any, nothing is smoothed."""
 
@@ -116,7 +118,8 @@ def hyca_decode(
             forward, backward, threshold = _terms(measurements, smoothing, lam, mu)
             problem = admm.Problem(
                 measurements.values.astype(np.float32, copy=False), forward, backward, threshold,
-                measurements.nonnegative, bool(joint), checks.whole("iterations", iterations, 1, 10**6),
+                measurements.nonnegative, bool(joint),
+                checks.whole("iterations", iterations, 1, 10**6),
                 checks.whole("inner_steps", inner_steps, 1, 100) * (solver == "fast"),
                 checks.whole("work_group", work_group, 1, 1024),
             )  # fmt: skip
@@ -192,11 +195,11 @@ def _terms(
         if lam is None
         else checks.real("lam", lam, 0, 1e300)
     )
-    mu = (
-        (lam or usual) / (_SHRINKAGE * roughness)
-        if mu is None
-        else checks.real("mu", mu, 1e-300, 1e300)
-    )
     left, values, right = np.linalg.svd(forward, full_matrices=False)
+    # Where every pixel can be solved alone, a penalty near K's weakest direction converges fastest.
+    weakest = values.min() if forward.shape[2] >= forward.shape[3] else 0
+    if mu is None:
+        mu = max((lam or usual) / (_SHRINKAGE * roughness), _PENALTY * weakest**2)
+    mu = checks.real("mu", mu, 1e-300, 1e300)
     backward = right.swapaxes(2, 3) * (values / (values**2 + mu))[:, :, None] @ left.swapaxes(2, 3)
     return forward, backward, float(lam / mu)

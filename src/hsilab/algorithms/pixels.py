@@ -135,7 +135,7 @@ class Pixels:
         if isinstance(self.cube.data, np.ndarray):
             spectra = self.cube.data[positions[:, 0], positions[:, 1]]
         else:
-            spectra = [self.cube.data[row, col] for row, col in positions]
+            spectra = np.array([self.cube.data[row, col] for row, col in positions])
         return np.array(spectra, np.float64)[:, self.good_bands]
 
     def image(self, values: Array, dtype: DTypeLike = np.float32, fill: float = np.nan) -> Array:

@@ -13,7 +13,7 @@ class Components:
     scores: Array
     """(rows, cols, n): each pixel's coordinates about the mean."""
     components: Array
-    """(n, bands) orthonormal directions, by falling variance; each one's largest entry is positive."""
+    """(n, bands) orthonormal directions, by falling variance; the largest entry is positive."""
     variances: Array
     """(n,) divided by the number of valid pixels."""
 

@@ -22,7 +22,7 @@ _MAP_SUFFIXES = (*writing.GEOTIFF_SUFFIXES, ".img", ".hdr", ".dat", ".bip")
 
 @dataclass(frozen=True)
 class Outputs:
-    """`-o FOLDER` holds the files; `-o NAME.tif` or `NAME.img` is the main map, with others beside."""
+    """`-o FOLDER` holds the files; `-o NAME.tif` or `NAME.img` names the main map."""
 
     folder: Path
     prefix: str

@@ -27,7 +27,8 @@ def compress(
     from hsilab.experiments import catalog
     from hsilab.io import atomic, reading
 
-    cube, params = reading.read_cube(file, variable), {"q": q} | options.assignments(param)
+    cube = reading.read_cube(file, variable)
+    params: dict[str, Any] = {"q": q} | options.assignments(param)
     sources = [source for path in (file, library) if path for source in reading.files_of(path)]
     atomic.check_free([output], sources, overwrite)
     catalog.check_parameters("hyca_encode", params)

@@ -69,7 +69,7 @@ def _preview(result: Unmixing, found: Library) -> Figure:
     across = min(4, len(shown))
     down = -(-len(shown) // across)
     figure = Figure((drawing.PAGE, 1.9 * down + 2.6))
-    top, bottom = np.ravel(figure.subfigures(2, 1, height_ratios=[1.9 * down, 2.6]))
+    top, bottom = figure.subfigures(2, 1, False, height_ratios=[1.9 * down, 2.6]).ravel()
     for place, index in enumerate(shown, start=1):
         panel = top.add_subplot(down, across, place)
         image = drawing.show_map(

@@ -33,6 +33,6 @@ def shown() -> Iterator[None]:
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
     columns = ("{task.description:<10}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        with stages.listening(_Bar(progress)):
-            yield
+    progress = Progress(*columns, console=Console(stderr=True), transient=True)
+    with progress, stages.listening(_Bar(progress)):
+        yield

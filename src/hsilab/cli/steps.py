@@ -14,7 +14,8 @@ app = typer.Typer(add_completion=False)
 def scene(specification: str, manifest: Path) -> None:
     from hsilab.experiments.scenes import preparing
 
-    preparing.prepare(*json.loads(specification), manifest)
+    name, settings = json.loads(specification)
+    preparing.prepare(name, settings, manifest)
 
 
 @app.command()

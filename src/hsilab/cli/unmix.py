@@ -8,8 +8,8 @@ import typer
 from hsilab.cli import options
 
 _HELP = (
-    "unmix (the default), plsa, deplsa or chain; a stage of a chain (vd, hysime, pca, spca, nfindr, "
-    "osp, vca); or an estimator (uls, nnls, fcls, isra)."
+    "unmix (the default), plsa, deplsa or chain; a stage of a chain (vd, hysime, pca, spca, "
+    "nfindr, osp, vca); or an estimator (uls, nnls, fcls, isra)."
 )
 
 

@@ -36,7 +36,11 @@ def resolve(name: str) -> Callable[..., Any]:
     if REFERENCE.fullmatch(name):
         return _foreign(*name.split(":"))
     special = [module.name for module in pkgutil.iter_modules(cases.__path__)]
-    public = [word for word in hsilab.__all__ if word.islower() and word != "read"]
+    public = [
+        word
+        for word in vars(hsilab)["__all__"]
+        if word.islower() and word not in ("read", "metrics")
+    ]
     if name not in special + public:
         raise unknown("algorithm", name, special + public)
     home = importlib.import_module(f"{cases.__name__}.{name}") if name in special else hsilab

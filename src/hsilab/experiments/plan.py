@@ -1,4 +1,4 @@
-"""From a configuration to the jobs that it asks for. Every name is checked here, before any runs."""
+"""From a configuration to its jobs. Every name is checked here, before any job runs."""
 
 import itertools
 from collections.abc import Iterator
@@ -93,7 +93,7 @@ class Plan:
             manifest = self._manifest(str(scene), fixed | sweep)
             _check_parameters(algorithm, fixed, sweep)
             placed = backends if "backend" in catalog.arguments(algorithm) else ["auto"]
-            places = [
+            places: list[tuple[str, int, int | str]] = [
                 (backend, device, threads)
                 for backend in placed
                 for device in (
@@ -118,7 +118,7 @@ class Plan:
             own = self.config["algorithms"].get(entry, entry)
             entry = {"label": entry} | ({"name": own} if isinstance(own, str) else own)
         assert isinstance(entry, dict)
-        return entry.get("label", entry["name"]), entry["name"], entry.get("params", {})
+        return str(entry.get("label", entry["name"])), entry["name"], entry.get("params", {})
 
     def _manifest(self, name: str, params: Settings) -> Path:
         if name not in self._scenes:

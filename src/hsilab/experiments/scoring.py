@@ -50,8 +50,8 @@ def score_study(rows: list[dict[str, Any]], own_metrics: list[str]) -> pd.DataFr
 
 def score(outputs: Outputs, scene: Scene) -> dict[str, float]:
     """Every metric that these outputs and this scene's truth allow."""
-    truth, found = scene.truth, {}
-    found |= {
+    truth = scene.truth
+    found = {
         key: float(value)
         for key, value in outputs.items()
         if value.ndim == 0 and value.dtype.kind in "fiu"

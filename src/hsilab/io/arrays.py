@@ -17,12 +17,7 @@ _WAVELENGTH_NAMES = ("wavelength", "wavelengths")
 def read(path: Path, variable: str | None) -> Cube:
     arrays = _load(path)
     size = _image_size(arrays)
-    cubes = [
-        name
-        for name, array in arrays.items()
-        if array.dtype.kind in "fiuc"
-        and (array.ndim == 3 or (size and array.ndim == 2 and size[0] * size[1] in array.shape and 1 not in array.shape))
-    ]  # fmt: skip
+    cubes = [name for name, array in arrays.items() if _is_cube(array, size)]
     needed = "(rows, cols, bands) array, or (bands, pixels) array with nRow and nCol"
     data = arrays[_pick(path, arrays, cubes, variable, needed)]
     if data.ndim == 2:
@@ -36,7 +31,7 @@ def read(path: Path, variable: str | None) -> Cube:
 
 def read_array(path: Path, variable: str | None) -> Array:
     arrays = _load(path)
-    names = [name for name, array in arrays.items() if np.prod(array.shape) > 1]
+    names = [name for name, array in arrays.items() if variable or np.prod(array.shape) > 1]
     return np.asarray(arrays[_pick(path, arrays, names, variable, "array")])
 
 
@@ -85,6 +80,13 @@ def _image_size(arrays: Mapping[str, Any]) -> tuple[int, int] | None:
             rows, cols = (int(np.asarray(arrays[name]).item()) for name in names)
             return rows, cols
     return None
+
+
+def _is_cube(array: Any, size: tuple[int, int] | None) -> bool:
+    is_folded = (
+        size and array.ndim == 2 and size[0] * size[1] in array.shape and 1 not in array.shape
+    )
+    return array.dtype.kind in "fiuc" and bool(array.ndim == 3 or is_folded)
 
 
 def _pick(

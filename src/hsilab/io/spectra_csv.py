@@ -24,8 +24,11 @@ def read(path: Path, variable: str | None) -> Library:
     if path.stat().st_size > _LARGEST:
         raise InputError(f"{path} is over {_LARGEST >> 20} MB, too large for a CSV library.")
     text = path.read_text("utf-8-sig", errors="replace").replace("\N{MINUS SIGN}", "-")
-    lines = max((_split(text, delimiter) for delimiter in "\t;, "), key=_count_numbers)
-    start = next((i for i, (_, cells) in enumerate(lines) if _count_numbers([(0, cells)])), None)
+    lines = max(
+        (_split(text, delimiter) for delimiter in "\t;, "),
+        key=lambda split: sum(_is_numeric(cells) for _, cells in split),
+    )
+    start = next((i for i, (_, cells) in enumerate(lines) if _is_numeric(cells)), None)
     if start is None:
         raise InputError(
             f"{path} is text, but neither a cube nor a table of spectra "
@@ -81,15 +84,11 @@ def _split(text: str, delimiter: str) -> list[Line]:
     return lines
 
 
-def _count_numbers(lines: list[Line]) -> int:
-    """How many lines are mostly numbers."""
-    counts = (
-        (sum(bool(_NUMBER.fullmatch(cell)) for cell in cells), sum(c.lower() in _MISSING for c in cells), len(cells))
-        for _, cells in lines
-    )  # fmt: skip
-    return sum(
-        size > 1 and numbers > 0 and numbers + gaps >= max(2, size - 1)
-        for numbers, gaps, size in counts
+def _is_numeric(cells: list[str]) -> bool:
+    """Whether a line is numbers and gaps, but for one label at most."""
+    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+    return numbers > 0 and numbers + sum(cell.lower() in _MISSING for cell in cells) >= max(
+        2, len(cells) - 1
     )
 
 

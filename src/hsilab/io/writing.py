@@ -2,7 +2,6 @@
 
 import errno
 import re
-import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -39,10 +38,8 @@ def files_written(path: Path) -> list[Path]:
 
 def write_raster(path: Path, raster: Raster) -> None:
     """GeoTIFF or ENVI, by the suffix of `path`, which names the data file."""
-    if shutil.disk_usage(path.parent).free < raster.data.nbytes:
-        raise OSError(
-            errno.ENOSPC, f"The disk has no room for {raster.data.nbytes:,} bytes", path.name
-        )
+    with tempfile.TemporaryFile(dir=path.parent) as trial:
+        memory.reserve(trial, raster.data.nbytes + 2**16)
     (_write_geotiff if path.suffix.lower() in GEOTIFF_SUFFIXES else _write_envi)(path, raster)
 
 
@@ -68,7 +65,7 @@ def _write_envi(path: Path, raster: Raster, extra: dict[str, str] | None = None)
         fields |= {key: f"{{{value}}}" for key, value in place.envi_fields or _envi_fields(place)}
     with path.open("wb") as file:
         for run in raster.runs():
-            file.write(np.ascontiguousarray(raster.data[run], dtype))
+            file.write(np.ascontiguousarray(raster.data[run], dtype).data)
     lines = [f"{key} = {value}\n" for key, value in (fields | (extra or {})).items()]
     path.with_suffix(".hdr").write_text("".join(["ENVI\n", *lines]), "utf-8")
 

@@ -39,7 +39,7 @@ def solve(backend: Backend, problem: Problem) -> Array:
     both = np.stack([problem.forward, problem.backward.swapaxes(2, 3)], axis=2)
     matrices[image] = np.moveaxis(both[:, np.arange(cols) % window], 1, -1)
     lines, shape = state.reshape(-1, width), (rows, cols, n)
-    inputs = (
+    inputs: Any = (
         data.reshape(-1, width),
         matrices.reshape(-1, width),
         np.float32(problem.threshold),
@@ -87,7 +87,7 @@ def _iterate(
     inputs: Any,
 ) -> int:
     """The whole loop on one thread: a small image's passes are too short to start from Python."""
-    z, top = np.int64(_Z), np.int64(0)
+    z, top = 0 * inner, 0 * inner  # as literals, they would compile the passes twice
     for _ in range(iterations):
         for step in range(inner):
             _relax(state, shape, top, shape[0], z, step == 0)

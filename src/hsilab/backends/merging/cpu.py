@@ -70,7 +70,7 @@ def _cost(
     if kind == SID:
         sum_a = sum_b = log_a = log_b = 0.0
         for band in range(a.shape[1]):
-            x, y = max(np.float64(a[i, band]), floor), max(np.float64(b[j, band]), floor)
+            x, y = max(a[i, band], floor), max(b[j, band], floor)
             ratio = simd.log(x / y)
             sum_a, sum_b, log_a, log_b = sum_a + x, sum_b + y, log_a + x * ratio, log_b + y * ratio
         return max(log_a / sum_a - log_b / sum_b, 0.0)
@@ -175,7 +175,7 @@ def _is_alive(table: Array, node: int) -> bool:
 @inlined
 def _is_open(table: Array, a: int, b: int) -> bool:
     """Whether both ends exist and the edge is not void."""
-    size_a, size_b = np.int64(table[a, _SIZE]), np.int64(table[b, _SIZE])
+    size_a, size_b = table[a, _SIZE], table[b, _SIZE]
     if table[a, _PARENT] == _BLOCKED:
         return table[b, _PARENT] == b and size_b < DWARFS * size_a
     if table[b, _PARENT] == _BLOCKED:
@@ -190,7 +190,7 @@ def _least_edge(
     """The heap's entry: cost, merged size, both ends, and the owner with its last change."""
     best, best_size, best_ends, changed = np.inf, 0, 0, table[node, _CHANGED]
     for at in range(table[node, _START], table[node, _START] + table[node, _LENGTH]):
-        other = np.int64(others[at])
+        other = others[at]
         if (
             costs[at] <= best
             and costs[at] < np.inf

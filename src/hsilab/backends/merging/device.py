@@ -18,23 +18,36 @@ def grow(means: DeviceArray, tiles: Tiles, criterion: Criterion) -> tuple[Merges
     device, bands, count = means.device, means.shape[1], len(tiles.regions)
     if tiles.own.max() > MOST_PER_TILE:
         raise InputError(
-            f"Merging {tiles.own.max():,} regions in one sequence is too slow on {device.name}, whose "
-            f"limit is {MOST_PER_TILE:,}. Use the numba backend, or rhseg with more levels."
+            f"Merging {tiles.own.max():,} regions in one sequence is too slow on {device.name}, "
+            f"whose limit is {MOST_PER_TILE:,}. Use the numba backend, or rhseg with more levels."
         )
     threads, lanes = (512, 16) if device.is_gpu else (1, 1)
     kernel = partial(
-        device.kernel, _SOURCE,
-        PIXEL=means.dtype, BANDS=bands, CRITERION=criterion.kind, DWARFS=DWARFS, THREADS=threads, LANES=lanes,
-    )  # fmt: skip
+        device.kernel,
+        _SOURCE,
+        PIXEL=means.dtype,
+        BANDS=bands,
+        CRITERION=criterion.kind,
+        DWARFS=DWARFS,
+        THREADS=threads,
+        LANES=lanes,
+    )
     table, is_own = np.zeros((count, 5), np.int32), tiles.is_own()
     table[:, 0], table[:, 1], table[:, 3] = tiles.regions, tiles.sizes, ~is_own
     nodes, after = device.put(table), device.empty(means.shape, np.float64)
     pairs, costs = device.empty((count, 2), np.int32), device.empty((count,), np.float64)
     kernel("grow")(
-        len(tiles.own), threads, means, after, nodes,
-        *map(device.put, (tiles.edges, tiles.bounds, tiles.own, tiles.keep)), np.float64(criterion.floor),
-        *(device.empty((len(tiles.edges),), dtype) for dtype in (np.float64, np.int32)), pairs, costs,
-    )  # fmt: skip
+        len(tiles.own),
+        threads,
+        means,
+        after,
+        nodes,
+        *map(device.put, (tiles.edges, tiles.bounds, tiles.own, tiles.keep)),
+        np.float64(criterion.floor),
+        *(device.empty((len(tiles.edges),), dtype) for dtype in (np.float64, np.int32)),
+        pairs,
+        costs,
+    )
     merges = Merges(device.get(pairs), device.get(costs))
     remaining = tiles.remaining(merges).astype(np.int32)
     out = device.empty((len(remaining), bands), np.float64)

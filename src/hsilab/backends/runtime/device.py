@@ -29,7 +29,7 @@ Bound = Callable[[], None]
 
 @dataclass(frozen=True)
 class Kernel:
-    """Called as `kernel(groups, threads, *arguments)`. Python's numbers arrive as `int` and `float`."""
+    """Called as `kernel(groups, threads, *arguments)`. Python's numbers go as 32 bits."""
 
     _bind: Callable[[int, int, list[Any]], Bound]
 

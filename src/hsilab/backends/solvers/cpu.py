@@ -162,8 +162,8 @@ def isra(rows: Array, gram: Array, iterations: int) -> Array:
     out = np.empty((len(rows), n), np.float32)
 
     def run(part: slice) -> None:
-        buffers = (aligned_zeros((height, _ISRA_PIXELS), np.float32) for _ in range(3))
-        _isra(rows[part], matrix, iterations, *buffers, out[part])
+        now, after, targets = aligned_zeros((3, height, _ISRA_PIXELS), np.float32)
+        _isra(rows[part], matrix, iterations, now, after, targets, out[part])
 
     spread(run, pieces(len(rows), 2**23 // (n * n * max(1, iterations))))
     return out

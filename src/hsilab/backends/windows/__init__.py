@@ -1,4 +1,4 @@
-"""Mahalanobis scores against a sliding window: a running scatter matrix, and its Cholesky factor."""
+"""Mahalanobis scores against a sliding window: a running scatter matrix and its factor."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
@@ -57,7 +57,7 @@ class Slab:
 
 @kernel
 def _stretches(pending: Array, length: int) -> Array:
-    """Each starts at a pending pixel, and ends at the last within `length` and before a long gap."""
+    """Each starts at a pending pixel, and ends within `length`, or before a long gap."""
     found, count = np.empty((np.count_nonzero(pending), 3), np.int32), 0
     for row in range(len(pending)):
         first = last = -length

@@ -19,10 +19,11 @@ def score(slab: Slab, window: Window, prior: int) -> Array:
     points = np.hstack([np.ones((len(slab.white), int(window.center))), slab.white])
     diagonal = np.full(points.shape[1], prior + window.ridge)
     diagonal[: int(window.center)] = prior
-    for row, first, last in slab.segments():
+    rows, cols = slab.slots.shape
+    for row, first, last in slab.segments().tolist():
         scatter = np.asfortranarray(np.diag(diagonal))
-        top = window.start(row, len(scores))
-        slots = slab.slots[top : top + window.size, window.start(first, scores.shape[1]) :]
+        top = window.start(row, rows)
+        slots = slab.slots[top : top + window.size, window.start(first, cols) :]
         slots = slots[:, : last - first + window.size]
         before = np.zeros(slots.shape, bool)
         for col in np.flatnonzero(slab.pending[row, first : last + 1]) + first:

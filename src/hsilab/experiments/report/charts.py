@@ -72,7 +72,7 @@ def bars(rows: pd.DataFrame, panel_by: str, value: str, label: str) -> Figure | 
     figure, panels = drawing.grid(len(groups), 4, 0.75 + 0.15 * len(names), sharey=True)
     for panel, (title, group) in zip(panels, groups, strict=True):
         for is_paper, part in group.groupby(group.source == PAPER):
-            look = {
+            look: dict[str, Any] = {
                 "color": drawing.COLOURS[int(is_paper)],
                 "hatch": drawing.HATCHES[int(is_paper)],
             }

@@ -22,7 +22,8 @@ def verdicts(page: Page) -> None:
         claims = module.claims(Page(study, json.dumps(page.inputs)))
         cells = "".join(
             f"<tr><td>{html.escape(claim.statement)}</td><td><b>{claim.verdict}</b></td>"
-            f'<td>{html.escape(claim.test)}</td><td><a href="{study}.html#{slug(claim.evidence)}">evidence</a></td></tr>'
+            f"<td>{html.escape(claim.test)}</td>"
+            f'<td><a href="{study}.html#{slug(claim.evidence)}">evidence</a></td></tr>'
             for claim in claims
         )
         head = "<tr><th>The paper's claim</th><th>Verdict</th><th>Test</th><th></th></tr>"

@@ -133,9 +133,7 @@ class Page:
         return f"{self.study}-{slug(name)}"
 
     def _missing(self, name: str, caption: str) -> None:
-        self.show(
-            f'<p id="{slug(name)}">{html.escape(caption)} <em>No run gives the rows for this.</em></p>'
-        )
+        self.show(f'<p id="{slug(name)}">{html.escape(caption)} <em>No run has the rows.</em></p>')
 
     def _captioned(
         self, name: str, body: str, caption: str, stem: Path, suffixes: tuple[str, ...]
@@ -144,5 +142,6 @@ class Page:
             f'<a href="../{stem.parent.name}/{stem.name}.{s}">{s}</a>' for s in suffixes
         )
         self.show(
-            f'<figure id="{slug(name)}"><figcaption>{html.escape(caption)} {links}</figcaption>{body}</figure>'
+            f'<figure id="{slug(name)}">'
+            f"<figcaption>{html.escape(caption)} {links}</figcaption>{body}</figure>"
         )

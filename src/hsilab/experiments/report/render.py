@@ -35,9 +35,14 @@ def render(source: Path, output: Path, inputs: dict[str, Any]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         jupytext.write(jupytext.read(source), notebook := Path(folder, "page.ipynb"))
         executed = papermill.execute_notebook(
-            notebook, None, {"inputs": json.dumps(inputs)}, kernel_name="python3", language="python",
-            progress_bar=False, kernel_manager_class=f"{__name__}.OwnPython",
-        )  # fmt: skip
+            notebook,
+            None,
+            {"inputs": json.dumps(inputs)},
+            kernel_name="python3",
+            language="python",
+            progress_bar=False,
+            kernel_manager_class=f"{__name__}.OwnPython",
+        )
     exporter = HTMLExporter(
         template_name="basic",
         exclude_input=True,

@@ -106,9 +106,10 @@ def notices(page: Page) -> None:
             f"<li><b>{html.escape(s['name'])}</b>: {html.escape(s['reason'])}</li>"
             for s in standins
         )
+        names = html.escape(", ".join(s["name"].removesuffix("-standin") for s in standins))
         page.show(
-            f'<details class="notice"><summary>Scenes that could not be had: {html.escape(", ".join(s["name"].removesuffix("-standin") for s in standins))}. '
-            "A generated stand-in of the same shape, named NAME-standin, gives time and energy only."
+            f'<details class="notice"><summary>Scenes that could not be had: {names}. '
+            "A generated stand-in of the same shape, NAME-standin, gives time and energy only."
             f"</summary><ul>{items}</ul></details>"
         )
     for reason in rows.reason.dropna().unique():

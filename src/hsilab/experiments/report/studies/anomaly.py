@@ -1,5 +1,6 @@
 """Molero et al.: RX and local RX on multicore processors and GPUs."""
 
+import numpy as np
 import pandas as pd
 
 from hsilab import drawing, metrics
@@ -107,7 +108,7 @@ def maps_and_curves(page: Page) -> None:
         line = cells[index * across : (index + 1) * across]
         drawing.show_map(
             line[0],
-            [[float("nan")]] if truth is None else truth,
+            np.full((1, 1), np.nan) if truth is None else truth,
             "truth" * (not index),
             cmap="gray",
         )

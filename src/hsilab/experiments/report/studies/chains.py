@@ -66,7 +66,8 @@ def times(page: Page) -> None:
     page.table(
         "unreduced",
         table,
-        "Table IV. The chains less their reduction stage. No counter can take one stage out of our energy.",
+        "Table IV. The chains less their reduction stage. "
+        "No counter can take one stage out of our energy.",
     )
 
 

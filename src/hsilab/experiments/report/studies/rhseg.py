@@ -15,7 +15,7 @@ SCORES = ["accuracy", "ari", "squared_error"]
 
 
 def seam_ratio(labels: Array) -> float:
-    """How much more often boundaries lie along `rhseg`'s seams than along other rows and columns."""
+    """How much more often boundaries lie on `rhseg`'s seams than on other rows and columns."""
     on, off = [], []
     for axis in (0, 1):
         is_seam = np.zeros(labels.shape[axis] - 1, bool)
@@ -52,7 +52,7 @@ def times(page: Page) -> None:
     page.table(
         "times",
         table,
-        "Table 1. Our speed-ups are over our fastest CPU row; the paper's are over its serial code.",
+        "Table 1. Our speed-ups are over our fastest CPU row, the paper's over its serial code.",
     )
     table = summaries.beside_paper(page.rows("timing-weight"), None, summaries.TIME_AND_ENERGY)
     page.table("variants", table, "Exact HSEG, and RHSEG with spectral clustering.")
@@ -106,7 +106,8 @@ def against_exact(page: Page) -> None:
     page.table(
         "exact",
         pd.DataFrame(found),
-        "RHSEG against exact HSEG, and how much more often boundaries lie on its seams than elsewhere.",
+        "RHSEG against exact HSEG, and "
+        "how much more often boundaries lie on its seams than elsewhere.",
     )
     columns = [
         "scene",

@@ -58,7 +58,8 @@ def times(page: Page) -> None:
     page.table(
         "kernels",
         table,
-        "Table III. One step of pLSA. Our tuned backends fuse the three kernels, and their time includes the set-up.",
+        "Table III. One step of pLSA. Our tuned backends fuse the three kernels, "
+        "and their time includes the set-up.",
     )
     split = table.dropna(subset=KERNELS)
     shares = split[KERNELS].div(split[KERNELS].sum(axis=1), axis=0) * 100
@@ -88,7 +89,8 @@ def speedups(page: Page) -> None:
         page.figure(
             f"speedup-{label.lower()}",
             figure,
-            f"Fig. 10. {label} on GPUs: ours over our fastest CPU row, the paper's over its serial code.",
+            f"Fig. 10. {label} on GPUs: ours over our fastest CPU row, "
+            "the paper's over its serial code.",
         )
 
 

@@ -1,0 +1,100 @@
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import mixture
+
+import hsilab
+from hsilab.backends import linear, open_backend, selection
+from hsilab.backends.runtime import device
+
+FAMILIES = Path(device.__file__).parents[1]
+F4, F8 = np.dtype("f4"), np.dtype("f8")
+KERNELS = [
+    ("linear/products.c", {"PIXEL": F4, "BANDS": 224}),
+    ("linear/products.c", {"PIXEL": F8, "BANDS": 580, "OUT": F4, "COLUMNS": 26, "NORMS": 1}),
+    ("linear/reductions.c", {"PIXEL": F4}),
+    (
+        "windows/in_registers.c",
+        {"RANK": 224, "TOLERANCE": 1e-3, "REAL": F4, "DOUBLE": 0, "ROUNDING": 1e-3},
+    ),
+    ("windows/in_memory.c", {"RANK": 580, "TOLERANCE": 1e-3, "THREADS": 256, "REGISTERS": 128}),
+    ("solvers/kernels.c", {"N": 26, "ISRA_START": 1e-3, "TINY": 1e-18}),
+    (
+        "solvers/kernels.c",
+        {"N": 4, "SUM_TO_ONE": 1, "MOST": 5, "DEPENDENT": 1e-13, "CONVERGED": 1e-26},
+    ),
+    ("topics/kernels.c", {"PIXEL": F4, "WORDS": 162, "N": 4, "FEW": 1, "TINY": 1e-16}),
+    ("topics/kernels.c", {"PIXEL": F4, "WORDS": 162, "N": 250, "FEW": 0, "TINY": 1e-16}),
+    ("admm/kernels.c", {"N": 5, "Q": 5, "THREADS": 128, "JOINT": 1, "RESIDENT": 1}),
+    (
+        "merging/kernels.c",
+        {"PIXEL": F4, "BANDS": 220, "CRITERION": 3, "DWARFS": 4, "THREADS": 512, "LANES": 16},
+    ),
+]
+
+
+@pytest.mark.parametrize(("source", "constants"), KERNELS)
+def test_kernels_compile_as_cuda(source, constants):
+    nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
+    text = device.assemble(FAMILIES / "runtime/cuda.h", FAMILIES / source, constants)
+    program = nvrtc.nvrtcCreateProgram(text.encode(), b"kernels.cu", 0, [], [])[1]
+    (status,) = nvrtc.nvrtcCompileProgram(program, 1, [b"--gpu-architecture=compute_90"])
+    nvrtc.nvrtcGetProgramLog(program, log := b" " * nvrtc.nvrtcGetProgramLogSize(program)[1])
+    assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
+
+
+@pytest.mark.parametrize(("count", "bands", "columns"), [(1, 1, 1), (777, 63, 33), (300, 200, 130)])
+def test_linear_operations_at_awkward_sizes(backend, count, bands, columns):
+    rng, place = np.random.default_rng(0), open_backend(backend, 0)
+    block = rng.integers(-999, 999, (count, bands)).astype("i2")
+    origin, weights = rng.normal(size=bands), np.triu(rng.normal(size=(bands, columns)))
+    ops, shifted = linear.on(place), block - origin
+    with place.active():
+        placed = place.put(block)
+        sums, products = ops.sums(placed, origin)
+        projected = place.get(ops.project(placed, origin, weights, np.float64))
+        rows = ops.extremes(placed, weights, np.ones(columns), False)[1]
+    np.testing.assert_allclose(sums, shifted.sum(axis=0), atol=1e-6)
+    np.testing.assert_allclose(products, shifted.T @ shifted, atol=1e-4)
+    np.testing.assert_allclose(projected, shifted @ weights, atol=1e-8)
+    np.testing.assert_array_equal(rows, np.abs(block @ weights + 1).argmax(axis=0))
+
+
+def test_large_arrays_survive_the_round_trip(backend):
+    place, arrays = (
+        open_backend(backend, 0),
+        [np.arange(size, dtype=float) for size in (3_000_001, 700_000)],
+    )
+    with place.active():
+        for array, placed in [(array, place.put(array)) for array in arrays]:
+            np.testing.assert_array_equal(place.get(placed), array)
+
+
+def test_calls_from_several_threads(backend):
+    cubes = [mixture(60, 60, seed=seed)[0] for seed in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda cube: hsilab.rx(cube, backend=backend), cubes))
+    np.testing.assert_allclose(
+        found, [hsilab.rx(cube, backend="numpy") for cube in cubes], rtol=1e-5
+    )
+
+
+def test_a_backend_that_cannot_run_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "hsilab.backends.runtime.cuda", None)
+    with pytest.raises(hsilab.BackendError, match=r"cupy backend cannot run.*`cuda` extra"):
+        selection.open_backend.__wrapped__("cupy", 0)
+
+
+@pytest.mark.parametrize(
+    ("place", "message"),
+    [
+        ({"backend": "gpu"}, "Choose auto, numpy"),
+        ({"backend": "numba", "device": 3}, "no device 3"),
+    ],
+)
+def test_unknown_backends_and_devices(place, message):
+    with pytest.raises(hsilab.BackendError, match=message):
+        hsilab.rx(mixture()[0], **place)

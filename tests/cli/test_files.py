@@ -1,0 +1,180 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import rasterio
+import spectral
+from support import mixture, write_envi
+
+import hsilab
+from hsilab import metrics
+from hsilab.cli.main import main
+
+MAP_INFO = "map info = {UTM, 1, 1, 736600, 4078126, 2.7, 2.7, 12, North, WGS-84, rotation=-66}"
+WAVELENGTHS = "wavelength = {" + ",".join(map(str, range(400, 1000, 50))) + "}"
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    """Runs hsilab beside cube.img, and returns its one line of complaint, if any."""
+    monkeypatch.chdir(tmp_path)
+    cube = mixture()[0]
+    cube[9, 9] = -9999
+    write_envi(
+        tmp_path / "cube.img", cube, extra=f"{MAP_INFO}\n{WAVELENGTHS}\ndata ignore value = -9999"
+    )
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["hsilab", *line.split()])
+        with pytest.raises(SystemExit) as end:
+            main()
+        return end.value.code
+
+    return run
+
+
+@pytest.mark.parametrize("form", ["envi", "geotiff"])
+@pytest.mark.parametrize(
+    ("name", "main_map"), [("detect", "scores"), ("segment", "labels"), ("unmix", "abundances")]
+)
+def test_maps_keep_the_georeference(command, tmp_path, form, name, main_map):
+    assert not command(f"{name} cube.hdr -o out --format {form}")
+    with (
+        rasterio.open("cube.img") as source,
+        rasterio.open(f"out/{main_map}.{'img' if form == 'envi' else 'tif'}") as result,
+    ):
+        assert result.transform.almost_equals(source.transform)
+        assert result.crs.to_epsg() == 32612
+        assert np.argwhere(result.read_masks(1) == 0).tolist() == [[9, 9]]
+    if form == "envi":
+        assert (
+            spectral.open_image(f"out/{main_map}.hdr").metadata["map info"]
+            == spectral.open_image("cube.hdr").metadata["map info"]
+        )
+    assert json.loads((tmp_path / "out/record.json").read_text())["valid_pixels"] == 479
+    assert (tmp_path / "out/preview.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_geotiffs_georeference_reaches_envi(command, shared, tmp_path):
+    shutil.copy(shared("samples/enmap_potsdam_tile_96_96.tif"), tmp_path / "in.tif")
+    assert not command("detect in.tif -o rx.hdr -a rx -p center=false")
+    with rasterio.open("in.tif") as source, rasterio.open("rx.img") as result:
+        assert (result.transform, result.crs) == (source.transform, source.crs)
+        np.testing.assert_array_equal(result.read(1), hsilab.rx(hsilab.read("in.tif"), False))
+
+
+@pytest.mark.parametrize(
+    "algorithm", ["plsa", "chain", "hysime", "spca", "osp", "vca", "fcls", "isra"]
+)
+def test_every_unmixing_algorithm_can_be_chosen(command, algorithm):
+    assert not command(f"unmix cube.img -o out -n 4 -a {algorithm}")
+    spectra = hsilab.read("out/spectra.csv").spectra
+    np.testing.assert_allclose(spectral.envi.open("out/spectra.hdr").spectra, spectra, rtol=1e-7)
+    rebuilt = (
+        np.asarray(hsilab.read("out/scale.img"))
+        * np.asarray(hsilab.read("out/abundances.img"))
+        @ spectra
+    )
+    assert metrics.reconstruction_error(mixture()[0], rebuilt) < 0.03
+
+
+def test_a_library_is_mapped_or_lends_its_names(command, tmp_path):
+    _, spectra, shares = mixture()
+    names = ["=1+1", "b, {x}", "c $d$", "é"]
+    table = np.c_[np.arange(0.4, 0.99, 0.05), spectra.T * 1e4]
+    np.savetxt(
+        "library.csv",
+        table,
+        delimiter=";",
+        header=";".join(["um", *names]),
+        comments="",
+        encoding="utf-8",
+    )
+    assert not command("unmix cube.img -o known --library library.csv")
+    assert metrics.rmse(hsilab.read("known/abundances.img").data, shares) < 0.02
+    assert hsilab.read("known/spectra.csv").names == tuple(names)
+    assert ",'=1+1," in (tmp_path / "known/spectra.csv").read_text("utf-8")
+    assert not command("unmix cube.img -o named -n 4 --library library.csv")
+    found = hsilab.read("named/spectra.csv")
+    assert [found.names[index][2:] for index in metrics.match(found.spectra, spectra)[0]] == names
+
+
+@pytest.mark.parametrize("output", ["back.img", "back.tif"])
+def test_compress_and_decompress(command, output):
+    assert not command("compress cube.img -o small.npz -q 4")
+    assert not command(f"decompress small.npz -o {output}")
+    before, after = hsilab.read("cube.img"), hsilab.read(output)
+    assert after.nodata == -9999
+    np.testing.assert_array_equal(after.valid, before.valid)
+    np.testing.assert_array_equal(after.wavelengths, before.wavelengths)
+    np.testing.assert_allclose(after.georeference.transform, before.georeference.transform)
+    assert metrics.psnr(after.masked(), before.masked()) > 45
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("detect missing.hdr -o out", "Cannot open missing.hdr"),
+        ("detect notes.txt -o out", "notes.txt is text"),
+        ("detect cut.hdr -o out", "has 100 bytes"),
+        ("detect cut.npy -o out", "cut.npy is cut short"),
+        ("detect cube.img -o cube.dat --overwrite", "would overwrite an input"),
+        ("compress cube.hdr -o cube.img --overwrite", "would overwrite an input"),
+        ("detect cube.img -o out -a local_rx -p window=8", "must be odd"),
+        ("detect cube.img -o out -a local_rx -p windw=9", "Did you mean 'window'"),
+        ("detect cube.img -o out --backend gpu", "no backend 'gpu'"),
+        ("segment cube.img -o out -n 9999", "from 1 to 479"),
+        ("decompress cube.img -o out.img", "cube.img is not a cube that hsilab compressed"),
+        ("reproduce --study anomally", "Did you mean 'anomaly'"),
+        ("reproduce --sweep windw=9,11", "Did you mean 'window'"),
+        ("reproduce --sweep window=9 --scene hydice-urbn", "Did you mean 'hydice-urban'"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_nothing(command, tmp_path, line, message):
+    (tmp_path / "notes.txt").write_text("Remember the milk.\n")
+    shutil.copy("cube.hdr", "cut.hdr")
+    (tmp_path / "cut.img").write_bytes(bytes(100))
+    np.save("cut.npy", mixture()[0])
+    os.truncate("cut.npy", 500)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    complaint = command(line)
+    assert message in complaint
+    assert "\n" not in complaint
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_outputs_are_replaced_only_on_request(command, tmp_path):
+    assert not command("detect cube.img -o out")
+    first = (tmp_path / "out/scores.img").read_bytes()
+    assert "--overwrite" in command("detect cube.img -o out -a rx")
+    assert (tmp_path / "out/scores.img").read_bytes() == first
+    assert not command("detect cube.img -o out -a rx --overwrite")
+    assert (tmp_path / "out/scores.img").read_bytes() != first
+
+
+@pytest.mark.parametrize("form", ["envi", "geotiff"])
+def test_a_failing_disk_leaves_nothing(command, tmp_path, form):
+    assert not command("detect cube.img -o warm")
+    limited = "from resource import *; setrlimit(RLIMIT_FSIZE, (1500, 1500))\n"
+    limited += "import hsilab.__main__"
+    result = subprocess.run(
+        [sys.executable, "-B", "-c", limited, "detect", "cube.img", "-o", "out", "--format", form],
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 1
+    assert len(result.stderr.splitlines()) == 1, result.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["cube.hdr", "cube.img", "warm"]
+
+
+def test_info_and_devices(command, capsys):
+    assert not command("info cube.hdr")
+    assert not command("devices")
+    printed = capsys.readouterr().out
+    assert all(
+        fact in printed for fact in ("20 rows x 24 columns x 12 bands", "479 of 480", "numba   0")
+    )

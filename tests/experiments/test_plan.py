@@ -1,0 +1,82 @@
+import inspect
+from pathlib import Path
+
+import pytest
+
+import hsilab
+from hsilab.experiments import fingerprint, settings
+from hsilab.experiments.plan import Plan
+
+
+def sweep(**experiment):
+    return {
+        "studies": [],
+        "sweeps": {"mine": {"scenes": "targets", "algorithms": "local_rx"} | experiment},
+    }
+
+
+@pytest.mark.parametrize("scale", ["quick", "paper"])
+def test_every_study_plans(scale):
+    assert {row.study for row in Plan({"scale": scale}).rows} == set(settings.study_names())
+
+
+def test_a_sweep_is_the_product_of_its_axes():
+    axes = {
+        "sweep": {"window": [9, 11], "scene.snr": [20, 30, 40]},
+        "seeds": [0, 1],
+        "backends": ["numpy", "numba"],
+    }
+    assert len(Plan(sweep(**axes)).jobs) == 24
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"scael": "paper"}, "Did you mean 'scale'"),
+        ({"backends": ["cuppy"]}, "Did you mean 'cupy'"),
+        (sweep(seed=[1]), "Did you mean 'seeds'"),
+        (sweep(scenes="samsun"), "Did you mean 'samson'"),
+        (sweep(algorithms="localrx"), "Did you mean 'local_rx'"),
+        (sweep(sweep={"gaurd": [1]}), "Did you mean 'guard'"),
+        (sweep(sweep={"scene.purty": [1]}), "Did you mean 'scene.purity'"),
+        (sweep(algorithms="nfindr"), "needs the parameter 'n'"),
+        (sweep(algorithms="nowhere:detector"), "Cannot import nowhere"),
+        (
+            sweep(sweep={"window": list(range(999)), "guard": list(range(999))}),
+            "limit of 100,000 jobs",
+        ),
+        (sweep() | {"scenes": {"targets": "gone.hdr"}}, "Cannot open gone.hdr"),
+    ],
+)
+def test_mistakes_are_refused_before_any_job(config, message):
+    with pytest.raises(hsilab.InputError, match=message):
+        Plan(config)
+
+
+def test_yaml_as_people_type_it(tmp_path):
+    (path := tmp_path / "a.yaml").write_bytes("\ufeffrate: 1e-5\r\n2019: {no: 3}\r\n".encode())
+    assert settings.load(path) == {"rate": 1e-5, "2019": {"no": 3}}
+    for text, message in (("a: 1\na: 2", "line 2.*repeated"), ("a:\n\tb: 1", "line 2")):
+        path.write_text(text)
+        with pytest.raises(hsilab.InputError, match=message):
+            settings.load(path)
+
+
+def test_a_job_depends_only_on_the_source_that_it_uses():
+    def files(function, backend):
+        found = fingerprint.dependencies([Path(inspect.getfile(function))], backend)
+        return {f"{path.parent.name}/{path.name}" for path in found}
+
+    assert {
+        "windows/in_registers.c",
+        "windows/walk.h",
+        "runtime/cuda.h",
+        "linear/products.c",
+    } <= files(hsilab.local_rx, "cupy")
+    assert {"windows/cpu.py", "backends/simd.py", "hsilab/survey.py"} <= files(
+        hsilab.local_rx, "numba"
+    )
+    assert not {"windows/in_registers.c", "cli/files.py", "algorithms/topics.py"} & files(
+        hsilab.local_rx, "numba"
+    )
+    assert not any("windows" in name or "local_rx" in name for name in files(hsilab.rx, "auto"))
