@@ -46,9 +46,10 @@ def hyca_encode(
     them within the basis, which keeps out what the basis cannot hold; `"gaussian"` draws them in
     all bands, as a coded aperture must. The paper's form is `basis="vca", sensing="gaussian"`.
 
-    >>> cube = np.random.default_rng(0).dirichlet([1, 1, 1], (12, 10)) @ np.eye(3, 20)
-    >>> measurements = hyca_encode(cube + 1, q=3)
-    >>> measurements.values.shape, bool(np.allclose(hyca_decode(measurements), cube + 1, atol=1e-3))
+    >>> rng = np.random.default_rng(0)
+    >>> cube = rng.random((12, 10, 3)) @ rng.random((3, 20))
+    >>> measurements = hyca_encode(cube, q=3)
+    >>> measurements.values.shape, bool(np.allclose(hyca_decode(measurements), cube, atol=1e-3))
     ((12, 10, 3), True)
     """
     window, rng = checks.whole("window", window, 1, MAX_WINDOW), checks.random(seed)

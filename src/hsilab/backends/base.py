@@ -24,7 +24,8 @@ class Backend:
 
     name = "numba"
     is_gpu = False
-    pci_address: str | None = None
+    pci_place: tuple[int, int] | None = None
+    """The bus and slot of an NVIDIA GPU."""
 
     @property
     def description(self) -> str:

@@ -34,19 +34,31 @@ class Meter:
 def meter_for(backend: Backend) -> Meter:
     if not backend.is_gpu:
         return rapl_meter(POWERCAP)
-    if backend.pci_address is None:
+    if backend.pci_place is None:
         raise NoMeterError("only NVIDIA's GPUs have a counter that hsilab reads")
     try:
         import pynvml
 
         pynvml.nvmlInit()
-        board = pynvml.nvmlDeviceGetHandleByPciBusId(backend.pci_address)
+        board = _board(pynvml, *backend.pci_place)
         pynvml.nvmlDeviceGetTotalEnergyConsumption(board)
     except Exception as error:  # a missing package, driver or counter
         raise NoMeterError(f"NVML gives no energy counter: {error}") from error
     return Meter(
         "GPU board (NVML)", lambda: pynvml.nvmlDeviceGetTotalEnergyConsumption(board) / 1e3
     )
+
+
+def _board(nvml: Any, bus: int, slot: int) -> Any:
+    boards = [nvml.nvmlDeviceGetHandleByIndex(index) for index in range(nvml.nvmlDeviceGetCount())]
+    for field, wanted in (("bus", bus), ("device", slot)):
+        if len(boards) > 1:
+            boards = [
+                one for one in boards if getattr(nvml.nvmlDeviceGetPciInfo(one), field) == wanted
+            ]
+    if len(boards) != 1:
+        raise NoMeterError(f"{len(boards)} boards are at bus {bus}, slot {slot}")
+    return boards[0]
 
 
 def rapl_meter(root: Path) -> Meter:

@@ -119,7 +119,7 @@ class Device(Backend, ABC):
     @property
     def is_nvidia(self) -> bool:
         """Whether kernels may use PTX."""
-        return self.pci_address is not None
+        return self.pci_place is not None
 
     def features(self) -> dict[str, float]:
         return {"compute units": self.units, "memory (GB)": self.memory_bytes / 1e9}

@@ -41,8 +41,7 @@ class OpenclDevice(Device):
         self.is_gpu = bool(device.type & cl.device_type.GPU)
         self.units, self.memory_bytes = device.max_compute_units, device.global_mem_size
         if "cl_nv_device_attribute_query" in device.extensions:
-            bus, slot = device.pci_bus_id_nv, device.pci_slot_id_nv
-            self.pci_address = f"{device.pci_domain_id_nv:04x}:{bus:02x}:{slot >> 3:02x}.{slot & 7}"
+            self.pci_place = device.pci_bus_id_nv, device.pci_slot_id_nv
         self._context = cl.Context([device])
         self._queue = cl.CommandQueue(self._context)
         self._copies: list[Any] = []
@@ -97,7 +96,7 @@ class OpenclDevice(Device):
             return cl.Program(self._context, source).build(options)
 
     def _entry(self, program: Any, name: str) -> Callable[[int, int, list[Any]], Bound]:
-        function, lock, holding = cl.Kernel(program, name), threading.Lock(), object()
+        function, lock, holding = cl.Kernel(program, name), threading.Lock(), None
 
         def bind(groups: int, threads: int, arguments: list[Any]) -> Bound:
             token = object()
@@ -105,6 +104,10 @@ class OpenclDevice(Device):
             def launch() -> None:
                 nonlocal holding
                 with lock:  # a kernel keeps its arguments, which saves setting them in a loop
+                    if holding is None:  # told the types, PyOpenCL sets arguments much faster
+                        function.set_scalar_arg_dtypes(
+                            [getattr(a, "dtype", None) for a in arguments]
+                        )
                     if holding is not token:
                         function.set_args(*arguments)
                         holding = token
