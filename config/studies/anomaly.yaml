@@ -9,7 +9,7 @@ experiments:
       - {name: local_rx, label: local RX, params: {window: 23, guard: 0, center: false}}
     threads: [1, all]
     open_to: [scenes, algorithms]
-    paper: {scenes: [hydice-panels, wtc-160, wtc]}
+    paper: {scenes: [hydice-panels, wtc-160, wtc, hydice-urban, abu-airport-1]}
 
   accuracy:
     scenes: &scenes

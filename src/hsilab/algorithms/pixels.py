@@ -70,9 +70,9 @@ class Pixels:
         matrix = np.empty((count, self.bands), self.dtype)
         valid, starts = self.valid[rows], self._row_starts[rows] - span.start
         bands = np.flatnonzero(self.good_bands)
-        step = 1 if is_band_last(block) else 32
+        gather = _gather if is_band_last(block) else _gather_transposed
         spread(
-            lambda part: _gather(block[part], valid[part], starts[part], bands, step, matrix),
+            lambda part: gather(block[part], valid[part], starts[part], bands, matrix),
             pieces(len(block), 2**18 // block[0].size),
         )
         matrix.flags.writeable = False
@@ -185,24 +185,31 @@ def prepared(cube: CubeLike, algorithm: str, backend: str, device: int) -> Itera
 
 
 @kernel
-def _gather(
-    block: Array, valid: Array, starts: Array, bands: Array, step: int, matrix: Array
-) -> None:
-    """Copy `step` columns at a time, so that a transposition uses whole cache lines."""
-    cols = np.empty(block.shape[1], np.uint64)
+def _gather(block: Array, valid: Array, starts: Array, bands: Array, matrix: Array) -> None:
     for row in range(block.shape[0]):
-        count = 0
+        at = starts[row]
         for col in range(block.shape[1]):
-            cols[count] = col
-            count += valid[row, col]
-        out = matrix[starts[row] : starts[row] + count]
-        if step == 1:
-            for index in range(count):
+            if valid[row, col]:
                 for band in range(len(bands)):
-                    out[index, band] = block[row, cols[index], np.uint64(bands[band])]
-            continue
-        for first in range(0, count, step):
-            for band in range(len(bands)):
-                line = block[row, :, bands[band]]
-                for index in range(np.uint64(first), np.uint64(min(first + step, count))):
-                    out[index, band] = line[cols[index]]
+                    matrix[at, band] = block[row, col, np.uint64(bands[band])]
+                at += 1
+
+
+@kernel
+def _gather_transposed(
+    block: Array, valid: Array, starts: Array, bands: Array, matrix: Array
+) -> None:
+    """For band-interleaved files: long runs of eight bands at a time, so that reads stream."""
+    whole = len(bands) // 8 * 8
+    for row in range(block.shape[0]):
+        cols = np.flatnonzero(valid[row]).astype(np.uint64)
+        for first in range(0, len(cols), 512):
+            some, out, line = cols[first : first + 512], matrix[starts[row] + first :], block[row]
+            for band in range(0, whole, 8):
+                eight = bands[band : band + 8].astype(np.uint64)
+                for index in range(len(some)):
+                    for k in range(8):
+                        out[index, np.uint64(band + k)] = line[some[index], eight[k]]
+            for band in range(whole, len(bands)):
+                for index in range(len(some)):
+                    out[index, band] = line[some[index], bands[band]]

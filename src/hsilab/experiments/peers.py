@@ -123,7 +123,8 @@ def _spams(sum_to_one: bool) -> Callable[..., Peer]:
     def peer(data: _Input, spectra: Array) -> Peer:
         import spams
 
-        unit = np.linalg.norm(spectra[:, data.bands], axis=1).max()
+        # Its simplex solver adds a fixed ridge, which only long spectra make negligible.
+        unit = np.linalg.norm(spectra[:, data.bands], axis=1).max() / (1e4 if sum_to_one else 1)
         columns, dictionary = (
             data.columns() / unit,
             np.asfortranarray(spectra[:, data.bands].T / unit),

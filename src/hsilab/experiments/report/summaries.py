@@ -39,7 +39,7 @@ def averaged(rows: pd.DataFrame, keys: Sequence[str], metrics: Sequence[str]) ->
     ]
     names.sort(key=lambda name: metrics.index(name) if name in metrics else len(metrics))
     rows = rows.reindex(columns=rows.columns.union(keys, sort=False))
-    groups = rows.groupby(list(keys), sort=False, dropna=False)
+    groups = rows.drop_duplicates([*keys, "seed"]).groupby(list(keys), sort=False, dropna=False)
     table = groups.seed.nunique().rename("seeds").to_frame()
     for name in names:
         table[name], table[f"{name} sd"] = groups[name].mean(), groups[name].std()

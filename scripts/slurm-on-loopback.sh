@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Runs a small timed sweep through the Slurm profile, on a one-node cluster that lives in a
+# temporary folder and listens on 127.0.0.1. Needs root, and Debian's slurm-wlm and munge.
+set -euo pipefail
+hsilab=$(realpath "${1:-.venv/bin/hsilab}")
+folder=$(mktemp -d)
+chmod 755 "$folder"
+trap 'kill $(jobs -p) 2>/dev/null; wait; rm -rf "$folder"' EXIT
+cd "$folder"
+
+export SLURM_CONF=$folder/slurm.conf
+cat >"$SLURM_CONF" <<CONF
+ClusterName=loopback
+SlurmctldHost=$(hostname -s)(127.0.0.1)
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+SlurmUser=root
+AuthInfo=socket=$folder/munge.socket
+StateSaveLocation=$folder/state
+SlurmdSpoolDir=$folder/spool
+SlurmctldPidFile=$folder/slurmctld.pid
+SlurmdPidFile=$folder/slurmd.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+SelectType=select/cons_tres
+NodeName=node NodeAddr=127.0.0.1 NodeHostname=localhost CPUs=$(nproc) RealMemory=16000
+PartitionName=main Nodes=node Default=YES State=UP
+CONF
+mungekey --create --keyfile=munge.key
+munged --foreground --force --key-file="$folder/munge.key" --socket="$folder/munge.socket" \
+    --pid-file="$folder/munge.pid" --seed-file="$folder/munge.seed" 2>munge.log &
+sleep 1
+slurmctld -D 2>slurmctld.log &
+slurmd -D -N node 2>slurmd.log &
+timeout 30 bash -c 'until sinfo -h -o %t | grep -qx idle; do sleep 1; done' || { tail ./*.log; exit 1; }
+
+"$hsilab" reproduce --sweep window=11,13 --scene targets --backend numba --timed \
+    --profile slurm --cores "$(nproc)" --slurm-status-command squeue \
+    --slurm-init-seconds-before-status-checks 3 --default-resources slurm_partition=main
+scontrol show job | grep -E 'JobState|OverSubscribe'
+test "$(scontrol show job | grep -c JobState=COMPLETED)" = 2
+test "$(grep -c ',ok,' results/metrics.csv)" = 2
+echo "Slurm ran both jobs."
