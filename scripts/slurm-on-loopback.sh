@@ -36,7 +36,8 @@ timeout 30 bash -c 'until sinfo -h -o %t | grep -qx idle; do sleep 1; done' || {
 
 "$hsilab" reproduce --sweep window=11,13 --scene targets --backend numba --timed \
     --profile slurm --cores "$(nproc)" --slurm-status-command squeue \
-    --slurm-init-seconds-before-status-checks 3 --default-resources slurm_partition=main
+    --slurm-init-seconds-before-status-checks 3 --default-resources slurm_partition=main ||
+    { find .snakemake/slurm_logs -name "*.log" -exec tail -n 20 {} +; exit 1; }
 scontrol show job | grep -E 'JobState|OverSubscribe'
 test "$(scontrol show job | grep -c JobState=COMPLETED)" = 2
 test "$(grep -c ',ok,' results/metrics.csv)" = 2

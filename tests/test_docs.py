@@ -14,7 +14,11 @@ from hsilab.experiments import settings
 from hsilab.experiments.plan import Plan
 
 ROOT = Path(__file__).parents[1]
-PAGES = [path for path in (ROOT / "README.md", *ROOT.glob("docs/*.md")) if re.search("```(sh|py|ya)", path.read_text("utf-8"))]
+PAGES = [
+    path
+    for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))
+    if re.search("```(sh|py|ya)", path.read_text("utf-8"))
+]
 
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
@@ -24,7 +28,9 @@ def test_examples(page, tmp_path, monkeypatch):
     cube, spectra, _ = mixture()
     write_envi(tmp_path / "scene.img", cube)
     np.savetxt("library.csv", np.c_[np.arange(12), spectra.T], delimiter=",")
-    blocks = sorted(re.findall(r"```(python|sh|yaml)\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
+    blocks = sorted(
+        re.findall(r"```(python|sh|yaml)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    )
     for language, text in blocks:
         if language == "python":
             Path("mine.py").write_text(text)

@@ -105,7 +105,18 @@ class Plan:
                 itertools.product(*sweep.values()), places, seeds
             ):
                 params = fixed | dict(zip(sweep, values, strict=True))
-                job = Job(str(manifest), algorithm, params, *place, seed, timed or peer, peer)
+                backend, device, threads = place
+                job = Job(
+                    str(manifest),
+                    algorithm,
+                    params,
+                    backend,
+                    device,
+                    threads,
+                    seed,
+                    timed or peer,
+                    peer,
+                )
                 if len(self.rows) >= MOST_JOBS:
                     raise InputError(
                         f"{name!r} takes the run past the limit of {MOST_JOBS:,} jobs."

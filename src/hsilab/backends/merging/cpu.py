@@ -70,7 +70,7 @@ def _cost(
     if kind == SID:
         sum_a = sum_b = log_a = log_b = 0.0
         for band in range(a.shape[1]):
-            x, y = max(a[i, band], floor), max(b[j, band], floor)
+            x, y = np.maximum(a[i, band], floor), np.maximum(b[j, band], floor)
             ratio = simd.log(x / y)
             sum_a, sum_b, log_a, log_b = sum_a + x, sum_b + y, log_a + x * ratio, log_b + y * ratio
         return max(log_a / sum_a - log_b / sum_b, 0.0)

@@ -23,7 +23,9 @@ def sweep(
         return None
     figure, panels = drawing.grid(len(ys), 3, 2.2, drawing.COLUMN if len(ys) == 1 else drawing.PAGE)
     numbers = pd.to_numeric(rows[x], errors="coerce")
-    is_numeric = numbers.notna().all()
+    # Values such as 0, 0.001 and 0.01 suit neither a linear nor a log axis: space them evenly.
+    is_crowded = numbers.min() == 0 and numbers[numbers > 0].min() < numbers.max() / 8
+    is_numeric = numbers.notna().all() and not is_crowded
     rows = rows.assign(x=numbers if is_numeric else pd.factorize(rows[x])[0], line=_names(rows, by))
     for panel, y in zip(panels, ys, strict=True):
         for index, (name, group) in enumerate(rows.groupby("line", sort=False)):

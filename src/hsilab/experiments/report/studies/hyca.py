@@ -63,7 +63,8 @@ def times(page: Page) -> None:
     page.figure(
         "work-group",
         figure,
-        "Fig. 3. Time by OpenCL work-group size. The paper gives no numbers for its own.",
+        "Fig. 3. Time by OpenCL work-group size. On an NVIDIA GPU, groups large enough to run "
+        "all at once decode in a single launch. The paper gives no numbers for its own.",
     )
 
 
