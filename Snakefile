@@ -1,4 +1,4 @@
-"""Reproduces the studies in config/studies. Start it with `make reproduce` or `hsilab reproduce`."""
+# Reproduces the studies in config/studies. Start it with `make reproduce` or `hsilab reproduce`.
 
 import sys
 from pathlib import Path

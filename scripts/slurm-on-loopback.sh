@@ -26,6 +26,12 @@ SelectType=select/cons_tres
 NodeName=node NodeAddr=127.0.0.1 NodeHostname=localhost CPUs=$(nproc) RealMemory=16000
 PartitionName=main Nodes=node Default=YES State=UP
 CONF
+# The executor plugin clears SLURM_* inside a job, so srun must be told the file again.
+mkdir bin
+printf '#!/bin/sh\nSLURM_CONF=%s exec %s "$@"\n' "$SLURM_CONF" "$(command -v srun)" >bin/srun
+chmod +x bin/srun
+export PATH=$folder/bin:$PATH
+
 mungekey --create --keyfile=munge.key
 munged --foreground --force --key-file="$folder/munge.key" --socket="$folder/munge.socket" \
     --pid-file="$folder/munge.pid" --seed-file="$folder/munge.seed" 2>munge.log &

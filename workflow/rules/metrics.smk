@@ -11,9 +11,9 @@ rule score:
         "results/scores/{study}.csv",
     log:
         "results/logs/scores/{study}.log",
+    localrule: True
     conda:
         "../../envs/conda.yaml"
-    localrule: True
     params:
         python=PYTHON,
         code=plan.scoring_code(),
@@ -29,9 +29,9 @@ rule metrics:
         report("results/metrics.csv", category="Measurements"),
     log:
         "results/logs/metrics.log",
+    localrule: True
     conda:
         "../../envs/conda.yaml"
-    localrule: True
     params:
         python=PYTHON,
     shell:

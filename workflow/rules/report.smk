@@ -8,9 +8,9 @@ rule page:
         report("results/report/{page}.html", category="Report"),
     log:
         "results/logs/report/{page}.log",
+    localrule: True
     conda:
         "../../envs/conda.yaml"
-    localrule: True
     params:
         python=PYTHON,
         inputs=plan.report_inputs,
