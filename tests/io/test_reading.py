@@ -198,6 +198,7 @@ def test_real_headers(shared, tmp_path, name, size, shape):
         "0,4;0,1;0,5;\r\n0,5;0,2;NaN;\r\n0,6;0,3;0,7;\r\n;;;\r\n",
         '# exported\n"nm"\t"soil"\t"leaf"\n'
         "400\t.1\t5e-1\n500\t.2\t-1.23e34\n600\t.3\t.7\nSource: lab\n",
+        "soil,Wavelength,leaf,note\n-,um,-,\n0.1,0.4,0.5,ok\n0.2,0.5,,\n0.3,0.6,0.7,ok\n",
         "name,400,500,600\nsoil,0.1,0.2,0.3\nleaf,0.5,NA,0.7",
         ",400,500,600\nsoil,0.1,0.2,0.3\nleaf,0.5,NA,0.7",
         "nm  soil  leaf\n 400  0.1  0.5\n 500  0.2  nan\n 600  0.3  0.7\n",

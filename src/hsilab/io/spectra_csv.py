@@ -14,6 +14,8 @@ from hsilab.library import Library
 
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_AXIS = re.compile(r"wave ?(length|number)|(nm|um|µm|wl)$", re.IGNORECASE)
+_UNIT = re.compile(r"|[-%1]|nm|um|µm|\(.*\)|\[.*\]|reflectance|radiance", re.IGNORECASE)
 _LARGEST = 256 * 2**20
 
 Line = tuple[int, list[str]]
@@ -34,9 +36,10 @@ def read(path: Path, variable: str | None) -> Library:
             f"{path} is text, but neither a cube nor a table of spectra "
             "(wavelengths in the first column, and a column per spectrum, saved as UTF-8)."
         )
-    header, body = lines[start - 1][1] if start else [], lines[start:]
+    header, body = _header(lines[:start]), lines[start:]
     while len(body) > 1 and not any(map(_NUMBER.fullmatch, body[-1][1])):  # notes under the table
         body.pop()
+    header, body = _axis_first(header, body)
     if _NUMBER.fullmatch(body[0][1][0]):
         table = _numbers(path, body, first=0).T
         header = header if len(header) >= len(table) - 1 else []
@@ -82,6 +85,30 @@ def _split(text: str, delimiter: str) -> list[Line]:
     while lines and not any(cells[0] for _, cells in lines):  # a margin of empty columns
         lines = [(number, cells[1:]) for number, cells in lines]
     return lines
+
+
+def _header(lines: list[Line]) -> list[str]:
+    """The last line above the numbers; or, if that holds only units, the one before."""
+    *_, names, last = [[], [], *(cells for _, cells in lines)]
+    if len(names) != len(last) or not all(map(_UNIT.fullmatch, last)):
+        return last
+    return [
+        f"{name} {unit}" if _AXIS.match(name) else name
+        for name, unit in zip(names, last, strict=True)
+    ]
+
+
+def _axis_first(header: list[str], body: list[Line]) -> tuple[list[str], list[Line]]:
+    """Where a column is headed as the wavelengths, put it first and drop the columns of remarks."""
+    axes = [col for col, name in enumerate(header) if _AXIS.match(name)]
+    if len(axes) != 1 or any(len(cells) != len(header) for _, cells in body):
+        return header, body
+    order = axes + [
+        col
+        for col in range(len(header))
+        if col not in axes and any(re.match(r"[-+.,]*\d", cells[col]) for _, cells in body)
+    ]
+    return [header[col] for col in order], [(n, [cells[col] for col in order]) for n, cells in body]
 
 
 def _is_numeric(cells: list[str]) -> bool:
