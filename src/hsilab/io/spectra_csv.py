@@ -89,7 +89,8 @@ def _split(text: str, delimiter: str) -> list[Line]:
 
 def _header(lines: list[Line]) -> list[str]:
     """The last line above the numbers; or, if that holds only units, the one before."""
-    *_, names, last = [[], [], *(cells for _, cells in lines)]
+    above: list[list[str]] = [[], [], *(cells for _, cells in lines)]
+    names, last = above[-2:]
     if len(names) != len(last) or not all(map(_UNIT.fullmatch, last)):
         return last
     return [
