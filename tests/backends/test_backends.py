@@ -16,9 +16,13 @@ KERNELS = [
     ("linear/products.c", {"PIXEL": F4, "BANDS": 224}),
     ("linear/products.c", {"PIXEL": F8, "BANDS": 580, "OUT": F4, "COLUMNS": 26, "NORMS": 1}),
     ("linear/reductions.c", {"PIXEL": F4}),
-    (
-        "windows/in_registers.c",
-        {"RANK": 224, "TOLERANCE": 1e-3, "REAL": F4, "DOUBLE": 0, "ROUNDING": 1e-3},
+    *(
+        ("windows/in_registers.c", {"RANK": 224, "TOLERANCE": 1e-3, "ROUNDING": 1e-3} | variant)
+        for variant in (
+            {"REAL": F4, "DOUBLE": 0, "TENSOR": 0},
+            {"REAL": F4, "DOUBLE": 0, "TENSOR": 1},
+            {"REAL": F8, "DOUBLE": 1, "TENSOR": 1},
+        )
     ),
     ("windows/in_memory.c", {"RANK": 580, "TOLERANCE": 1e-3, "THREADS": 256, "REGISTERS": 128}),
     ("solvers/kernels.c", {"N": 26, "ISRA_START": 1e-3, "TINY": 1e-18}),

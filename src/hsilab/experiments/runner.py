@@ -73,7 +73,7 @@ def _execute(
         "backend": backend.name,
         "shape": "x".join(map(str, scene.cube.shape)),
     }
-    meter = _start_metering(backend, budget, measured) if job.timed else None
+    meter = _start_metering(backend, budget, measured) if job.timed and not job.peer else None
     params = _resolved(job, scene)
     cube = (
         np.array(scene.cube.masked()) if catalog.REFERENCE.fullmatch(job.algorithm) else scene.cube
@@ -88,12 +88,13 @@ def _execute(
         measured |= {"first_seconds": first} | stopwatch.measure(call, backend.synchronize, budget)
         measured |= {"hardware": backend.description, "on_gpu": backend.is_gpu}
     if job.peer:
-        from hsilab.experiments import peers
+        from hsilab.experiments.peers import ceilings, compare
 
-        measured |= peers.compare(job.algorithm, scene.cube, params, result, budget)
+        measured |= compare(job.algorithm, scene.cube, params, result, backend, budget)
+        measured |= ceilings.shares(job.algorithm, scene.cube, params, backend, measured["seconds"])
     if meter:
         measured |= energy.measure(call, meter, measured["idle_watts"], max(1, 2 * budget))
-    if scene.kind == "standin":
+    if scene.kind == "standin" or job.peer:
         return measured, {}
     kept = _arrays(keep(result) if keep else result, scene)
     if isinstance(params.get("spectra"), np.ndarray):

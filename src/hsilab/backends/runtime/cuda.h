@@ -23,6 +23,7 @@
 #define NOT_A_NUMBER __int_as_float(0x7fc00000)
 #define FLOAT_INFINITY __int_as_float(0x7f800000)
 #define FLOAT4 make_float4
+#define LOCAL_ADDRESS(pointer) ((unsigned int)__cvta_generic_to_shared(pointer))
 #define FAST_RSQRT rsqrtf
 #define FAST_DIVIDE __fdividef
 typedef long long i64;

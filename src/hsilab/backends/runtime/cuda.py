@@ -33,6 +33,7 @@ class CudaDevice(Device):
         self._properties = runtime.getDeviceProperties(index)
         self.units = self._properties["multiProcessorCount"]
         self.memory_bytes = self._properties["totalGlobalMem"]
+        self.has_tensor_cores = self._properties["major"] >= 8
         self.pci_place = self._properties["pciBusID"], self._properties["pciDeviceID"]
         with cupy.cuda.Device(index):
             self._stream = cupy.cuda.Stream(non_blocking=True)

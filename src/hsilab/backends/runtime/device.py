@@ -61,6 +61,8 @@ class Device(Backend, ABC):
     units: int
     """Multiprocessors or cores."""
     memory_bytes: int
+    has_tensor_cores = False
+    """Those of NVIDIA's compute capability 8 and later."""
 
     def __init__(self) -> None:
         self._programs: dict[tuple[Any, ...], Any] = {}

@@ -20,6 +20,7 @@
 #define NOT_A_NUMBER NAN
 #define FLOAT_INFINITY INFINITY
 #define FLOAT4(x, y, z, w) ((float4)(x, y, z, w))
+#define LOCAL_ADDRESS(pointer) ((unsigned int)(size_t)(pointer))
 #define FAST_RSQRT native_rsqrt
 #define FAST_DIVIDE native_divide
 typedef long i64;

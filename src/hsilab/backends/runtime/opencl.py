@@ -42,6 +42,7 @@ class OpenclDevice(Device):
         self.units, self.memory_bytes = device.max_compute_units, device.global_mem_size
         if "cl_nv_device_attribute_query" in device.extensions:
             self.pci_place = device.pci_bus_id_nv, device.pci_slot_id_nv
+            self.has_tensor_cores = device.compute_capability_major_nv >= 8
         self._context = cl.Context([device])
         self._queue = cl.CommandQueue(self._context)
         self._copies: list[Any] = []

@@ -41,6 +41,7 @@ def score(slab: Slab, window: Window, prior: int) -> Array:
         constants |= {
             "REAL": dtype,
             "DOUBLE": double,
+            "TENSOR": device.has_tensor_cores,
             "ROUNDING": (not double) / FLOAT32_SENSITIVITY,
         }
         launch = device.kernel(_HERE / "in_registers.c", "score", **constants)

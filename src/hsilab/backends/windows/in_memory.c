@@ -141,11 +141,7 @@ KERNEL(THREADS) score(GLOBAL const double *RESTRICT white, GLOBAL const int *RES
           rest[i] -= known;
         }
       }
-      if (t == 0) {
-        const int trusted = count >= RANK + center && norm < FLOAT_INFINITY &&
-                            doubt <= norm + TOLERANCE / count;
-        scores[pixel] = trusted ? count * norm : NOT_A_NUMBER;
-      }
+      if (t == 0) scores[pixel] = TRUSTED(norm, doubt, count);
       BARRIER();
     }
   }

@@ -39,3 +39,8 @@ FUNCTION int moved_slot(Walk w, GLOBAL const int *slots, int col, int leaving, i
 }
 
 #define BLOCKS ((RANK + 15) / 16)
+
+// The score from xᵀS⁻¹x, or NaN if that is smaller than what rounding and the ridge leave in doubt.
+#define TRUSTED(norm, doubt, count) \
+  ((count) >= RANK + center && (norm) < FLOAT_INFINITY && (doubt) <= (norm) + (float)TOLERANCE / (count) \
+       ? (count) * (norm) : NOT_A_NUMBER)

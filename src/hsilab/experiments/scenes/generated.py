@@ -99,7 +99,7 @@ def squares(library: Path, seed: int = 0) -> tuple[Array, Truth]:
 
 
 def textured(
-    size: int = 256,
+    size: int = 200,
     bands: int = 189,
     dtype: str = "int16",
     interleave: str = "bip",
@@ -119,13 +119,15 @@ def standin(shape: tuple[int, int, int], dtype: str, seed: int = 0) -> Array:
     It has 30 materials in patches, shading, a few bright spots, and noise that varies by band.
     """
     (rows, cols, bands), rng = shape, np.random.default_rng(seed)
-    shares = _abundances(rows, cols, 30, rng) * np.exp(0.15 * _fields(rows, cols, 1, rng))
+    height, width = min(rows, 640), min(cols, 640)  # beyond this the patches repeat, with new noise
+    shares = _abundances(height, width, 30, rng) * np.exp(0.15 * _fields(height, width, 1, rng))
     spectra = smooth_spectra(30, bands, rng).astype(np.float32)
     noise = (0.0003 + 0.004 * smooth_spectra(1, bands, rng)[0] ** 2).astype(np.float32)
-    spots = 1 + rows * cols // 20_000
-    shares[rng.integers(rows, size=spots), rng.integers(cols, size=spots)] *= 3
+    spots = 1 + height * width // 20_000
+    shares[rng.integers(height, size=spots), rng.integers(width, size=spots)] *= 3
     cube = np.empty(shape, dtype)
     for row in range(rows):
-        values = shares[row] @ spectra + noise * rng.standard_normal((cols, bands), np.float32)
+        values = np.resize(shares[row % height] @ spectra, (cols, bands))
+        values += noise * rng.standard_normal((cols, bands), np.float32)
         cube[row] = values if cube.dtype.kind == "f" else np.rint(8000 * values).clip(0, 32767)
     return cube

@@ -1,0 +1,100 @@
+// Adding eight outer products to a lower triangle that 256 threads hold in registers.
+// It is cut into 32 x 32 squares, and each warp has a tile of 16 x 8 in every square, laid out as
+// tensor cores need it. Constants: REAL, DOUBLE, TENSOR, HEIGHT.
+
+#define SQUARES ((HEIGHT + 31) / 32)
+#define WARP_ROW (THREAD / 128 * 16)
+#define WARP_COL (THREAD / 32 % 4 * 8)
+#define LANE (THREAD % 32)
+// Entry e of a thread's four in square (i, j).
+#define ROW(i, e) (32 * (i) + WARP_ROW + LANE / 4 + (e) / 2 * 8)
+#define COL(j, e) (32 * (j) + WARP_COL + LANE % 4 * 2 + (e) % 2)
+#define EACH(i, from, to) UNROLL for (int i = 0; i < SQUARES; i++) if ((from) <= i && i < (to))
+#define EACH_ENTRY UNROLL for (int e = 0; e < 4; e++)
+#define HAS_ROWS(i) (32 * (i) + 16 < HEIGHT || WARP_ROW == 0)
+
+#define PITCH 260  // of a vector, so that neighbouring vectors fall in different banks
+typedef REAL Triangle[SQUARES][SQUARES][4];
+
+// a += sign · down · acrossᵀ on the squares from `from` up to `to`.
+FUNCTION void add_one_outer(Triangle a, REAL sign, LOCAL const REAL *down, LOCAL const REAL *across,
+                            int from, int to) {
+  REAL cols[SQUARES][2];
+  EACH(j, from, to) cols[j][0] = across[COL(j, 0)], cols[j][1] = across[COL(j, 1)];
+  EACH(i, from, to) {
+    const REAL rows[2] = {sign * down[ROW(i, 0)], sign * down[ROW(i, 2)]};
+    EACH(j, from, i + 1) EACH_ENTRY a[i][j][e] += rows[e / 2] * cols[j][e % 2];
+  }
+}
+
+#if TENSOR && !DOUBLE
+// A float is the sum of two halves, and three of their four products keep its precision. Values
+// beyond 65,504 become NaN, which sends the window to float64.
+
+// Each thread gives its entry of the eight vectors.
+FUNCTION void publish(LOCAL float *vectors, const float *values) {
+  uint4 parts[2];
+  UNROLL for (int k = 0; k < 4; k++)
+    asm("{.reg .f16 a, b; .reg .f32 x, y; cvt.rn.f16x2.f32 %0, %3, %2; mov.b32 {a, b}, %0;"
+        "cvt.f32.f16 x, a; cvt.f32.f16 y, b; sub.f32 x, %2, x; sub.f32 y, %3, y;"
+        "cvt.rn.f16x2.f32 %1, y, x;}"
+        : "=&r"(((unsigned int *)parts)[k]), "=r"(((unsigned int *)parts)[4 + k])
+        : "f"(values[2 * k]), "f"(values[2 * k + 1]));
+  ((LOCAL uint4 *)vectors)[THREAD] = parts[0];
+  ((LOCAL uint4 *)vectors)[256 + THREAD] = parts[1];
+}
+
+FUNCTION void add_outer(Triangle a, float sign, LOCAL const float *vectors, int from, int to) {
+  const unsigned int start = LOCAL_ADDRESS(vectors);
+  const unsigned int rows = start + 16 * (LANE / 16 * 256 + WARP_ROW + LANE % 16);
+  const unsigned int cols = start + 16 * ((1 - LANE / 8 % 2) * 256 + WARP_COL + LANE % 8);
+  unsigned int r[4], c[SQUARES][2];
+  EACH(j, from, to)
+    asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
+                 : "=r"(c[j][0]), "=r"(c[j][1]) : "r"(cols + 512 * j) : "memory");
+  EACH(i, from, to) {
+    if (!HAS_ROWS(i)) continue;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3]) : "r"(rows + 512 * i) : "memory");
+    EACH(j, from, i + 1) {
+      float d[4];  // summed apart, because tensor cores truncate where they should round
+      asm("{mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7},"
+          " {%8, %9}, {%10, %10, %10, %10};"
+          " mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%9},"
+          " {%0, %1, %2, %3};}"
+          : "=&f"(d[0]), "=&f"(d[1]), "=&f"(d[2]), "=&f"(d[3])
+          : "r"(r[0]), "r"(r[1]), "r"(r[2]), "r"(r[3]), "r"(c[j][0]), "r"(c[j][1]), "f"(0.0f));
+      EACH_ENTRY a[i][j][e] += sign * d[e];
+    }
+  }
+}
+
+#else
+
+FUNCTION void publish(LOCAL REAL *vectors, const REAL *values) {
+  UNROLL for (int k = 0; k < 8; k++) vectors[k * PITCH + THREAD] = values[k];
+}
+
+FUNCTION void add_outer(Triangle a, REAL sign, LOCAL const REAL *vectors, int from, int to) {
+#if TENSOR
+  NO_UNROLL for (int k = 0; k < 8; k += 4) {
+    LOCAL const double *mine = vectors + (k + LANE % 4) * PITCH + LANE / 4;
+    double c[SQUARES];
+    EACH(j, from, to) c[j] = sign * mine[32 * j + WARP_COL];
+    EACH(i, from, to) {
+      if (!HAS_ROWS(i)) continue;
+      UNROLL for (int e = 0; e < 4; e += 2) {
+        const double r = mine[32 * i + WARP_ROW + 4 * e];
+        EACH(j, from, i + 1)
+          asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+              : "+d"(a[i][j][e]), "+d"(a[i][j][e + 1]) : "d"(r), "d"(c[j]));
+      }
+    }
+  }
+#else
+  NO_UNROLL for (int k = 0; k < 8; k++)
+    add_one_outer(a, sign, vectors + k * PITCH, vectors + k * PITCH, from, to);
+#endif
+}
+
+#endif

@@ -1,0 +1,120 @@
+"""How near a job comes to what the machine could do at best.
+
+The least time is the longer of two: moving the cube once, and the multiply-adds of the method's
+dense algebra. Searches, small eigenproblems and merge queues count as free.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from hsilab.backends import Backend, simd
+from hsilab.backends.simd import TILE_ROWS
+from hsilab.cube import Array, Cube
+from hsilab.experiments import catalog, stopwatch
+from hsilab.threads import kernel, pieces, spread, thread_count
+
+_BYTES = 2**28
+
+
+@dataclass(frozen=True)
+class Ceilings:
+    bandwidth: float
+    """Bytes a second: from the host's memory to its cores, or from pinned memory to a GPU."""
+    arithmetic: float
+    """Float32 multiply-adds a second. One in float64 counts as two."""
+
+
+def shares(
+    algorithm: str, cube: Cube, params: dict[str, Any], backend: Backend, seconds: float
+) -> dict[str, Any]:
+    """Columns of a job's row."""
+    defaults = {name: argument.default for name, argument in catalog.arguments(algorithm).items()}
+    ceilings, count = measured(backend.is_gpu), int(cube.valid.sum())
+    work = multiply_adds(algorithm, int(cube.good_bands.sum()), defaults | params)
+    least = {
+        "bandwidth": count * cube.shape[2] * cube.data.dtype.itemsize / ceilings.bandwidth,
+        "arithmetic": count * work / ceilings.arithmetic,
+    }
+    return {
+        "ceiling": max(least, key=least.__getitem__),
+        "ceiling_share": max(least.values()) / seconds,
+        "ceiling_bytes": ceilings.bandwidth,
+        "ceiling_multiply_adds": ceilings.arithmetic,
+    }
+
+
+def multiply_adds(algorithm: str, bands: int, params: dict[str, Any]) -> float:
+    """For each pixel."""
+    n = len(params["spectra"]) if params.get("spectra") is not None else params.get("n") or 0
+    steps, deep = params.get("iterations", 0), params.get("deep_topics", 0)
+    moments, projection = bands**2, 2 * bands * n
+    match algorithm:
+        case "rx" | "detect":
+            work = 2 * moments
+        case "local_rx":
+            work = bands**3 / 6 + ((params["window"] or 23) + params["guard"] + 2) * bands**2
+        case "pca" | "spca":
+            work = (moments + projection) / 2
+        case "vd" | "hysime" | "nfindr" | "vca" | "chain" | "unmix" | "hyca_encode":
+            work = moments + projection
+        case "osp" | "uls" | "nnls" | "fcls" | "isra":
+            work = projection + steps * n**2
+        case "plsa":
+            work = 3 * n * bands * steps
+        case "deplsa":
+            work = 3 * deep * (bands * params["deep_iterations"] + n * steps)
+        case "hyca":
+            work = (n or params["q"]) * (steps * (2 * params["q"] + 30) + bands)
+        case _:
+            work = 0
+    return float(work)
+
+
+@cache
+def measured(on_gpu: bool) -> Ceilings:
+    return _of_gpu() if on_gpu else _of_host()
+
+
+def _best(call: Callable[[], Any]) -> float:
+    return min(stopwatch.timed(call)[0] for _ in range(4))
+
+
+def _of_host() -> Ceilings:
+    values, rounds = np.ones(_BYTES // 8, np.int64), 2_000_000
+    reading = _best(lambda: spread(lambda part: _total(values[part]), pieces(len(values), 1)))
+    tables = [simd.aligned_zeros((TILE_ROWS, 64), np.float32) for _ in range(thread_count())]
+    computing = _best(lambda: spread(lambda table: _multiply_add(table, rounds), tables))
+    tile = TILE_ROWS * simd.padded(1, np.float32, vectors=3)
+    return Ceilings(_BYTES / reading, len(tables) * rounds * tile / computing)
+
+
+def _of_gpu() -> Ceilings:
+    import cupy
+    import cupyx
+
+    pinned, placed = cupyx.zeros_pinned(_BYTES, np.uint8), cupy.empty(_BYTES, np.uint8)
+    square, wait = cupy.ones((8192, 8192), np.float32), cupy.cuda.Device().synchronize
+    return Ceilings(
+        _BYTES / _best(lambda: (placed.set(pinned), wait())),
+        len(square) ** 3 / _best(lambda: (square @ square, wait())),
+    )
+
+
+@kernel
+def _total(values: Array) -> int:
+    total = 0
+    for index in range(len(values)):
+        total += values[index]
+    return total
+
+
+@kernel
+def _multiply_add(table: Array, rounds: int) -> None:
+    tile = zeros = simd.zero_tile(table, TILE_ROWS, 3)
+    for step in range(rounds):
+        tile = simd.add_outer(tile, table, step & 1, 0, simd.load(zeros[0], table, step & 1, 0))
+    simd.store(tile, table, 0, 0)
