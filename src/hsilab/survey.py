@@ -6,6 +6,7 @@ import numpy as np
 
 from hsilab import memory
 from hsilab.cube import Array, Cube
+from hsilab.strides import line
 from hsilab.threads import inlined, kernel, pieces, spread
 
 
@@ -37,15 +38,18 @@ def native_type(dtype: np.dtype) -> np.dtype:
 
 
 def native_rows(cube: Cube, rows: slice) -> Array:
-    """A run of rows that kernels can read, in any layout: a view, where the type allows."""
+    """A run of rows that kernels can read: a view, if it has a native type and an adjacent axis."""
     block = np.asarray(cube.data[rows]).astype(native_type(cube.data.dtype), copy=False).view()
+    if block.strides[adjacent_axis(block)] != block.itemsize:
+        block = block.copy()
     block.flags.writeable = False  # so that memory maps and arrays share their compiled kernels
     return block
 
 
-def is_band_last(block: Array) -> bool:
-    """Whether a pixel's bands lie closer together than its neighbours do."""
-    return block.shape[1] == 1 or abs(block.strides[2]) <= abs(block.strides[1])
+def adjacent_axis(block: Array) -> int:
+    """Along which neighbouring values lie side by side in memory; 2 if along none."""
+    adjacent = (a for a in (2, 1, 0) if block.strides[a] == block.itemsize and block.shape[a] > 1)
+    return next(adjacent, 2)
 
 
 def _runs(cube: Cube) -> list[slice]:
@@ -81,16 +85,20 @@ def _valid_pixels(cube: Cube, allowed: Array, good: Array) -> Array:
     valid = allowed & good.any()
     bands, marker = np.flatnonzero(good), _marker(cube)
     may_have_gaps = cube.data.dtype.kind == "f" or not np.isnan(marker)
-    for rows in _runs(cube):
-        block, flags = native_rows(cube, rows), valid[rows]
 
-        def mask(part: slice, block: Array = block, flags: Array = flags) -> None:
-            if may_have_gaps:
-                find = _mask_gaps_by_pixel if is_band_last(block) else _mask_gaps_by_band
-                find(block[part], good, marker, flags[part])
-            _mask_fill(block[part], bands, marker, flags[part])
+    def mask(block: Array, flags: Array) -> None:
+        find = _mask_by_pixel if adjacent_axis(block) == 2 else _mask_by_band
+        spread(
+            lambda part: find(block[part], good, bands, may_have_gaps, marker, flags[part]),
+            pieces(len(block), 2**21 // block[0].size, most=16),
+        )
 
-        spread(mask, pieces(len(block), 2**21 // block[0].size, most=8))
+    for rows in _runs(cube) if len(bands) else ():
+        if adjacent_axis(block := native_rows(cube, rows)) == 0:
+            mask(block.swapaxes(0, 1), flags := valid[rows].T.copy())
+            valid[rows] = flags.T
+        else:
+            mask(block, valid[rows])
     return valid
 
 
@@ -113,30 +121,48 @@ def _is_fill(block: Array, row: int, col: int, bands: Array, marker: float) -> b
 
 
 @kernel
-def _mask_fill(block: Array, bands: Array, marker: float, valid: Array) -> None:
+def _mask_by_pixel(
+    block: Array, good: Array, bands: Array, may_have_gaps: bool, marker: float, valid: Array
+) -> None:
+    """Clear `valid` where a good band has a gap, or all hold one value of zero or below."""
     for row in range(block.shape[0]):
         for col in range(block.shape[1]):
-            if valid[row, col] and not block[row, col, bands[0]] > 0:
-                valid[row, col] = not _is_fill(block, row, col, bands, marker)
+            values, gaps, others = line(block, row, col, 0, len(good)), False, False
+            for band in range(len(good) if may_have_gaps else 0):
+                gaps |= good[band] & _is_gap(values[band], marker)
+            first = values[bands[0]]
+            if not (gaps or first > 0 or len(bands) == 1):
+                for band in range(len(good)):
+                    others |= good[band] & (values[band] != first)
+                gaps = not others
+            valid[row, col] &= not gaps
 
 
 @kernel
-def _mask_gaps_by_pixel(block: Array, good: Array, marker: float, valid: Array) -> None:
-    for row in range(block.shape[0]):
-        for col in range(block.shape[1]):
-            gaps = 0
-            for band in range(block.shape[2]):
-                gaps += good[band] & _is_gap(block[row, col, band], marker)
-            valid[row, col] &= gaps == 0
-
-
-@kernel
-def _mask_gaps_by_band(block: Array, good: Array, marker: float, valid: Array) -> None:
-    for row in range(block.shape[0]):
-        for band in range(block.shape[2]):
-            if good[band]:
-                for col in range(block.shape[1]):
-                    valid[row, col] &= not _is_gap(block[row, col, band], marker)
+def _mask_by_band(
+    block: Array, good: Array, bands: Array, may_have_gaps: bool, marker: float, valid: Array
+) -> None:
+    """The same, where neighbouring columns are adjacent."""
+    rows, cols = valid.shape
+    for band in bands[: len(bands) if may_have_gaps else 0]:
+        for row in range(rows):
+            values = line(block, row, 0, band, cols)
+            for col in range(cols):
+                valid[row, col] &= not _is_gap(values[col], marker)
+    filled = np.empty(cols, np.bool_)
+    for row in range(rows if len(bands) > 1 else 0):
+        first = line(block, row, 0, bands[0], cols)
+        for col in range(cols):
+            filled[col] = valid[row, col] & (first[col] <= 0)
+        for band in bands:
+            values, remaining = line(block, row, 0, band, cols), False
+            for col in range(cols):
+                filled[col] &= values[col] == first[col]
+                remaining |= filled[col]
+            if not remaining:
+                break
+        for col in range(cols):
+            valid[row, col] &= not filled[col]
 
 
 @kernel

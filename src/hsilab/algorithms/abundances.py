@@ -96,7 +96,10 @@ def estimate(pixels: Pixels, spectra: ArrayLike, method: str, iterations: int = 
     with stage("estimate"):
         if method == "uls":
             weights = np.linalg.pinv(matrix, rtol=1e-10)
-            return pixels.image(pixels.map(lambda x: ops.project(x, origin, weights, np.float32)))
+            exact = _cancels(matrix, weights)
+            return pixels.image(
+                pixels.map(lambda x: ops.project(x, origin, weights, np.float32, exact))
+            )
         if method == "isra":
             weights, gram = _isra_terms(matrix)
 
@@ -119,6 +122,12 @@ def nonnegative(backend: Backend, spectra: Array, sum_to_one: bool) -> Callable[
         return solvers.on(backend).nonnegative(targets, gram, independent, sum_to_one)
 
     return solve
+
+
+def _cancels(spectra: Array, weights: Array) -> bool:
+    """Whether float32 products could cost the abundances more than about 1e-5."""
+    sizes = np.abs(weights)
+    return bool((np.abs(spectra) @ sizes).max() > 500 or not 1e-20 < sizes.max() < 1e20)
 
 
 def _isra_terms(spectra: Array) -> tuple[Array, Array]:

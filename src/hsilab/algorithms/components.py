@@ -7,7 +7,7 @@ import numpy as np
 import scipy.linalg
 
 from hsilab.algorithms import checks
-from hsilab.algorithms.moments import moments
+from hsilab.algorithms.moments import Moments, moments, rough_moments
 from hsilab.algorithms.pixels import Pixels, prepared
 from hsilab.algorithms.results import Components
 from hsilab.backends import linear
@@ -17,6 +17,10 @@ from hsilab.stages import stage
 
 Solver = Callable[[Array, int], tuple[Array, Array]]
 """From a symmetric matrix and n: its n largest eigenvalues, falling, and their column vectors."""
+
+
+_RESOLVED = 1e-7
+"""Rough moments give a variance of this share of the largest to about four digits."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ def pca(
     [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]
     """
     with prepared(cube, "pca", backend, device) as pixels:
-        return _components(pixels, principal_subspace(pixels, n, standardize, eigenpairs))
+        return _components(pixels, n, standardize, eigenpairs)
 
 
 def spca(
@@ -54,10 +58,7 @@ def spca(
     """`pca` by simultaneous iteration, until no variance changes by more than the share `tol`."""
     tol = checks.real("tol", tol, 0, 1)
     with prepared(cube, "spca", backend, device) as pixels:
-        subspace = principal_subspace(
-            pixels, n, standardize, lambda matrix, k: iterate(matrix, k, tol)
-        )
-        return _components(pixels, subspace)
+        return _components(pixels, n, standardize, lambda matrix, k: iterate(matrix, k, tol))
 
 
 def eigenpairs(matrix: Array, n: int) -> tuple[Array, Array]:
@@ -81,24 +82,29 @@ def iterate(matrix: Array, n: int, tol: float = 1e-8) -> tuple[Array, Array]:
     return values, basis @ rotation
 
 
-def principal_subspace(pixels: Pixels, n: int, standardize: bool, solve: Solver) -> Subspace:
-    if checks.whole("n", n, 1) > pixels.bands:
-        raise InputError(
-            f"{n} components need as many bands; this cube has {pixels.bands} good ones."
-        )
-    found = moments(pixels)
+def principal_subspace(found: Moments, n: int, standardize: bool, solve: Solver) -> Subspace:
     with stage("reduce"):
-        scale = np.sqrt(np.diag(found.covariance)) if standardize else np.ones(pixels.bands)
+        scale = np.sqrt(np.diag(found.covariance)) if standardize else np.ones(len(found.mean))
         scale = np.where(scale > 0, scale, 1)
         values, vectors = solve(found.covariance / np.outer(scale, scale), int(n))
         vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(n)])
         return Subspace(found.mean, vectors / scale[:, None], vectors, np.maximum(values, 0))
 
 
-def _components(pixels: Pixels, subspace: Subspace) -> Components:
+def _components(pixels: Pixels, n: int, standardize: bool, solve: Solver) -> Components:
+    if checks.whole("n", n, 1) > pixels.bands:
+        raise InputError(
+            f"{n} components need as many bands; this cube has {pixels.bands} good ones."
+        )
+    rough = rough_moments(pixels)
+    subspace = principal_subspace(rough or moments(pixels), n, standardize, solve)
+    if rough and subspace.variances[-1] < _RESOLVED * subspace.variances[0]:
+        subspace = principal_subspace(moments(pixels), n, standardize, solve)
     ops = linear.on(pixels.backend)
     with stage("reduce"):
-        scores = pixels.map(lambda x: ops.project(x, subspace.origin, subspace.weights, np.float32))
+        scores = pixels.map(
+            lambda x: ops.project(x, subspace.origin, subspace.weights, np.float32, exact=False)
+        )
     return Components(
         pixels.image(scores), pixels.all_bands(subspace.directions.T), subspace.variances
     )

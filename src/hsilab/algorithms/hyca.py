@@ -128,7 +128,7 @@ def hyca_decode(
             coefficients = admm.on(chosen).solve(chosen, problem)
         with stage("rebuild"):
             cube = linear.on(chosen).project(
-                coefficients, np.zeros(len(spectra)), spectra, np.float32
+                coefficients, np.zeros(len(spectra)), spectra, np.float32, exact=False
             )
             return chosen.get(cube).astype(np.float32, copy=False).reshape(measurements.shape)
 
@@ -169,7 +169,7 @@ def _measure(pixels: Pixels, vectors: Array, basis: Array) -> tuple[Array, Array
     inverse, origin = np.linalg.pinv(basis, rtol=1e-10), np.zeros(pixels.bands)
     found, squares = np.empty((pixels.count, q + len(basis)), np.float32), 0.0
     for rows in pixels.runs:
-        block, out = pixels.host_rows(rows), found[pixels.span(rows)]
+        block, out = np.asarray(pixels.host_rows(rows)), found[pixels.span(rows)]
         row, col = np.nonzero(pixels.valid[rows])
         places = (row + rows.start) % window * window + col % window
         for place in np.unique(places):

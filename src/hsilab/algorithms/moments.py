@@ -45,9 +45,23 @@ class Moments:
 
 def moments(pixels: Pixels) -> Moments:
     if "moments" not in pixels.memo:
-        pixels.memo["moments"] = _accumulate(pixels)
+        pixels.memo["moments"] = _accumulate(pixels, exact=True)
+        if not np.isfinite(pixels.memo["moments"].covariance).all():
+            raise InputError(
+                "This cube's values overflow when squared. If they mark missing data, declare "
+                "them as no-data."
+            )
     found: Moments = pixels.memo["moments"]
     return found
+
+
+def rough_moments(pixels: Pixels) -> Moments | None:
+    """For a large float32 cube: from short float32 sums, good to about 1e-9 of the variances."""
+    if pixels.dtype != np.float32 or pixels.count < 2**14 or "moments" in pixels.memo:
+        return None
+    found = _accumulate(pixels, exact=False)
+    variances = np.diag(found.covariance)
+    return found if (variances > 1e-25).all() and (variances < 1e25).all() else None
 
 
 def rank(eigenvalues: Array) -> int:
@@ -55,23 +69,19 @@ def rank(eigenvalues: Array) -> int:
     return int(np.count_nonzero(eigenvalues > INDEPENDENT / 10 * eigenvalues.max()))
 
 
-def _accumulate(pixels: Pixels) -> Moments:
+def _accumulate(pixels: Pixels, exact: bool) -> Moments:
     ops = linear.on(pixels.backend)
-    # Summing about one of the pixels avoids cancellation, and keeps integer data exact.
-    origin = pixels.take(np.array([pixels.count // 2]))[0]
+    # Summing about typical values of the cube avoids cancellation, and keeps integer data exact.
+    sample = pixels.take(np.arange(1, 18, 2) * pixels.count // 18)
+    origin = np.sort(sample, axis=0)[len(sample) // 2]
     sums, products = np.zeros(pixels.bands), np.zeros((pixels.bands, pixels.bands))
-    with stage("moments"):
+    with stage("moments"), np.errstate(over="ignore", invalid="ignore"):
         for _, block in pixels.blocks():
-            block_sums, block_products = ops.sums(block, origin)
+            block_sums, block_products = ops.sums(block, origin, exact)
             sums += block_sums
             products += block_products
-    if not np.isfinite(products).all():
-        raise InputError(
-            "This cube's values overflow when squared. If they mark missing data, declare them "
-            "as no-data."
-        )
-    offset = sums / pixels.count
-    covariance = products / pixels.count - np.outer(offset, offset)
+        offset = sums / pixels.count
+        covariance = products / pixels.count - np.outer(offset, offset)
     return Moments(pixels.count, origin + offset, covariance, np.arange(pixels.bands))
 
 

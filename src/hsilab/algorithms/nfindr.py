@@ -6,7 +6,7 @@ import scipy.linalg
 from hsilab.algorithms import checks
 from hsilab.algorithms.components import Solver, eigenpairs, principal_subspace
 from hsilab.algorithms.extraction import endmembers, farthest, reduced_blocks, too_many
-from hsilab.algorithms.moments import rank
+from hsilab.algorithms.moments import moments, rank
 from hsilab.algorithms.pixels import Pixels, prepared
 from hsilab.algorithms.results import Endmembers
 from hsilab.cube import Array, CubeLike
@@ -40,7 +40,7 @@ def nfindr(
 
 def largest_simplex(pixels: Pixels, n: int, seed: int, standardize: bool, solve: Solver) -> Array:
     n = checks.whole("n", n, 2)
-    subspace = principal_subspace(pixels, min(n - 1, pixels.bands), standardize, solve)
+    subspace = principal_subspace(moments(pixels), min(n - 1, pixels.bands), standardize, solve)
     if (most := rank(subspace.variances) + 1) < n:
         raise too_many(n, most)
     weights = subspace.weights / np.sqrt(subspace.variances)  # scales every volume alike

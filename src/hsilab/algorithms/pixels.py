@@ -12,9 +12,10 @@ from hsilab import memory
 from hsilab.backends import Backend, Matrix, choose
 from hsilab.cube import Array, Cube, CubeLike, as_cube
 from hsilab.errors import InputError
+from hsilab.gathering import Gathered
 from hsilab.stages import stage, tracked
-from hsilab.survey import Survey, is_band_last, native_rows, native_type, survey
-from hsilab.threads import alongside, kernel, pieces, spread
+from hsilab.survey import Survey, native_rows, native_type, survey
+from hsilab.threads import alongside
 
 MAX_BANDS = 4096
 
@@ -61,22 +62,14 @@ class Pixels:
         """The matrix rows that a run of image rows holds."""
         return slice(int(self._row_starts[rows.start]), int(self._row_starts[rows.stop]))
 
-    def host_rows(self, rows: slice) -> Array:
+    def host_rows(self, rows: slice) -> Array | Gathered:
         """The pixels of a run of image rows, on the host: a view, where the cube is clean."""
         block, span = native_rows(self.cube, rows), self.span(rows)
         count = span.stop - span.start
         if block.flags.c_contiguous and block.size == count * self.bands:
             return block.reshape(count, self.bands)
-        matrix = np.empty((count, self.bands), self.dtype)
-        valid, starts = self.valid[rows], self._row_starts[rows] - span.start
-        bands = np.flatnonzero(self.good_bands)
-        gather = _gather if is_band_last(block) else _gather_transposed
-        spread(
-            lambda part: gather(block[part], valid[part], starts[part], bands, matrix),
-            pieces(len(block), 2**18 // block[0].size),
-        )
-        matrix.flags.writeable = False
-        return matrix
+        starts = self._row_starts[rows.start : rows.stop + 1] - span.start
+        return Gathered(block, self.valid[rows], starts, self.good_bands)
 
     def rows(self, rows: slice) -> Matrix:
         """The pixels of a run of image rows, on the backend."""
@@ -118,7 +111,9 @@ class Pixels:
         """The whole matrix, for work that cannot stream and needs `extra_bytes` a pixel more."""
         pixel_bytes = self.bands * self.backend.itemsize(self.dtype) + extra_bytes
         self.backend.require(self.count * pixel_bytes, work)
-        return self.rows(slice(0, len(self.valid)))
+        if (key := (0, len(self.valid))) in self._resident and self.backend.is_gpu:
+            return self._resident[key]
+        return self.backend.put(np.asarray(self.host_rows(slice(*key))))
 
     @cached_property
     def _places(self) -> Array:
@@ -182,34 +177,3 @@ def prepared(cube: CubeLike, algorithm: str, backend: str, device: int) -> Itera
         with stage("prepare"):
             pixels = Pixels(cube, chosen)
         yield pixels
-
-
-@kernel
-def _gather(block: Array, valid: Array, starts: Array, bands: Array, matrix: Array) -> None:
-    for row in range(block.shape[0]):
-        at = starts[row]
-        for col in range(block.shape[1]):
-            if valid[row, col]:
-                for band in range(len(bands)):
-                    matrix[at, band] = block[row, col, np.uint64(bands[band])]
-                at += 1
-
-
-@kernel
-def _gather_transposed(
-    block: Array, valid: Array, starts: Array, bands: Array, matrix: Array
-) -> None:
-    """For band-interleaved files: long runs of eight bands at a time, so that reads stream."""
-    whole = len(bands) // 8 * 8
-    for row in range(block.shape[0]):
-        cols = np.flatnonzero(valid[row]).astype(np.uint64)
-        for first in range(0, len(cols), 512):
-            some, out, line = cols[first : first + 512], matrix[starts[row] + first :], block[row]
-            for band in range(0, whole, 8):
-                eight = bands[band : band + 8].astype(np.uint64)
-                for index in range(len(some)):
-                    for k in range(8):
-                        out[index, np.uint64(band + k)] = line[some[index], eight[k]]
-            for band in range(whole, len(bands)):
-                for index in range(len(some)):
-                    out[index, band] = line[some[index], bands[band]]

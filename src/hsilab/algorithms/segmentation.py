@@ -59,8 +59,8 @@ def rhseg(
 ) -> Hierarchy:
     """`hseg` in tiles that run in parallel and double in size at each of `levels` levels.
 
-    Each tile is merged down to a quarter of a first tile's pixels, or to 256 regions. Regions that
-    would merge across a seam wait for a later level, whose seams lie elsewhere. Left out, `levels`
+    Each tile is merged down to a quarter of a first tile's pixels, or to 256 regions (64 in the
+    first level). Regions that would merge across a seam wait for a later level, whose seams lie elsewhere. Left out, `levels`
     makes first tiles of at most about 1,024 pixels; with 1 this is `hseg`.
     """
     with prepared(cube, "rhseg", backend, device) as pixels:
@@ -89,12 +89,13 @@ def _segment(
         count = len(current.sizes)
         firsts = slice(None) if initial is None else np.unique(leaf_of, return_index=True)[1]
         places = [axis[firsts] for axis in np.nonzero(pixels.valid)] if levels > 1 else []
-    quota = max(_LEAF_PIXELS, pixels.valid.size // 4 ** (levels - 1)) // 4
+    first_tile = pixels.valid.size // 4 ** (levels - 1)
     found = []
     for depth in tracked(range(levels - 1, -1, -1)):
         with stage("graph"):
             if depth:
                 tile_of, fullness = _tiling([axis[current.leaves] for axis in places], shape, depth)
+                quota = max(first_tile, _LEAF_PIXELS // (1 if found else 4)) // 4
                 tiles = current.tiled(tile_of, np.ceil(quota * fullness))
             else:
                 keep = np.array([clustering.MOST_REGIONS if weight else 1])

@@ -145,8 +145,11 @@ def _fit(
     )
     history: list[float] = []
     fastest = 0.0
-    for step in tracked(range(iterations)):
-        model.step(abundance_sparsity / n, spectrum_sparsity / words)
+    batch = 1 if tol else 1 + 2**32 // (count * words * max(n, 4))
+    for step in tracked(range(0, iterations, batch)):
+        model.advance(
+            min(batch, iterations - step), abundance_sparsity / n, spectrum_sparsity / words
+        )
         if tol:
             history.append(model.likelihood())
         if tol and step:

@@ -39,12 +39,15 @@ def vertices(pixels: Pixels, n: int, seed: int) -> Array:
         axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(n)])
         blocks, indices = reduced_blocks(pixels, origin, axes), list[int]()
         plane = (found.mean - origin) @ axes + constant
-        span = np.eye(n)[-1:]
-        for _ in range(n):
+        basis = np.eye(n)[-1:]  # of the span to avoid
+        for known in range(n):
             direction = rng.standard_normal(n)
             if n > 1:
-                direction -= np.linalg.pinv(span) @ (span @ direction)
+                direction -= basis @ direction @ basis
             weights = np.column_stack([direction, plane])
             indices.append(farthest(pixels, blocks, weights, constant @ weights, n > 1)[1][0])
-            span = (pixels.take(np.array(indices)) - origin) @ axes + constant
+            point = (pixels.take(np.array(indices[-1:])) - origin) @ axes + constant
+            for _ in range(2):  # twice is enough to orthogonalise
+                point -= point @ basis[:known].T @ basis[:known]
+            basis = np.vstack([basis[:known], point / (np.linalg.norm(point) or 1)])
         return np.array(indices)

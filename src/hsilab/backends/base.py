@@ -5,12 +5,15 @@ import platform
 import re
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hsilab import memory
 from hsilab.cube import Array
+
+if TYPE_CHECKING:
+    from hsilab.gathering import Gathered
 
 IMPLEMENTATIONS = {"numpy": "reference", "numba": "cpu", "cupy": "device", "opencl": "device"}
 NAMES = tuple(IMPLEMENTATIONS)
@@ -44,7 +47,7 @@ class Backend:
 
         return serial_blas()
 
-    def put(self, array: Array) -> Matrix:
+    def put(self, array: "Array | Gathered") -> Matrix:
         return array
 
     def get(self, matrix: Matrix) -> Array:
@@ -78,8 +81,8 @@ class Reference(Backend):
     def active(self) -> AbstractContextManager[Any]:
         return nullcontext()
 
-    def put(self, array: Array) -> Matrix:
-        return array.astype(np.float64, copy=False)
+    def put(self, array: "Array | Gathered") -> Matrix:
+        return np.asarray(array, np.float64)
 
     def itemsize(self, dtype: np.dtype) -> int:
         return 8

@@ -6,8 +6,9 @@ arithmetic operators; a *tile* is a tuple of them. Arrays are C-contiguous and t
 and nothing is bounds-checked.
 """
 
+import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any
 
@@ -42,16 +43,10 @@ def padded(count: int, dtype: DTypeLike, vectors: int = 1) -> int:
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
+    start = -raw.__array_interface__["data"][0] % 64
     return raw[start : start + size].view(dtype).reshape(shape)
-
-
-@inlined
-def strip_vectors(remaining: int) -> int:
-    """How many of the remaining vectors of a row the next tile takes: one alone is slow."""
-    return 2 if remaining == 4 else min(remaining, 3)
 
 
 class Vector(types.Type):
@@ -115,8 +110,9 @@ def _operation(function: Callable[..., Any]) -> Any:
 
 @_operation
 def lanes(_: Any, array: Any) -> Any:
-    """How many of the array's values a machine vector holds."""
-    count = Vector(array.dtype, 1).lanes
+    """How many of the array's values a machine vector holds; of a tile, its width."""
+    vector = array.dtype if isinstance(array, types.UniTuple) else Vector(array.dtype, 1)
+    count = vector.lanes * vector.parts
     return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
 
 
@@ -153,18 +149,124 @@ def store(_: Any, value: Any, array: Any, row: Any, col: Any) -> Any:
     return types.void(value, array, types.intp, types.intp), emit
 
 
+def _pick(builder: Any, vector: Any, places: Iterable[int], other: Any = None) -> Any:
+    order = list(places)
+    indices = ir.VectorType(ir.IntType(32), len(order))(order)
+    return builder.shuffle_vector(vector, vector if other is None else other, indices)
+
+
+def _converted(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
+    kind = ir.VectorType(context.get_value_type(target), value.type.count)
+    if kind == value.type:
+        return value
+    if isinstance(source, types.Float):
+        name = "fpext" if source.bitwidth < target.bitwidth else "fptrunc"
+    elif isinstance(target, types.Float):
+        name = "sitofp" if source.signed else "uitofp"
+    else:
+        name = "sext" if source.signed else "zext"
+    return getattr(builder, name)(value, kind)
+
+
+def _within_row(out: _Emitter, array: Any, args: Any, value: Any = None) -> Any:
+    """Load one machine vector's lanes in the array's own type, or store them, up to its edge."""
+    context, builder, count, index = out.context, out.builder, out.vector.lanes, ir.IntType(32)
+    stored = ir.VectorType(context.get_value_type(array.dtype), count)
+    address = builder.bitcast(out.address(array, args, 0, 0), stored.as_pointer())
+    width = builder.extract_value(context.make_array(array)(context, builder, args[1]).shape, 1)
+    room, lanes = builder.trunc(builder.sub(width, args[3]), index), ir.VectorType(index, count)
+    rooms = _pick(builder, builder.insert_element(lanes(None), room, index(0)), [0] * count)
+    mask = builder.icmp_signed("<", lanes(list(range(count))), rooms)
+    name = (
+        f"v{count}{'f' if isinstance(array.dtype, types.Float) else 'i'}{array.dtype.bitwidth}.p0"
+    )
+    if value is None:
+        name, result, operands = f"load.{name}", stored, [address, index(1), mask, stored(None)]
+    else:
+        name, result, operands = f"store.{name}", ir.VoidType(), [value, address, index(1), mask]
+    signature = ir.FunctionType(result, [operand.type for operand in operands])
+    masked = cgutils.get_or_insert_function(builder.module, signature, f"llvm.masked.{name}")
+    if _WIDE:
+        return builder.call(masked, operands)
+    # Without AVX-512 a mask is slow, so only a row's last vector has one.
+    slot = cgutils.alloca_once(builder, stored)
+    with builder.if_else(builder.icmp_signed(">=", room, index(count))) as (whole, partly):
+        with whole:
+            if value is None:
+                builder.store(builder.load(address, align=1), slot)
+            else:
+                builder.store(value, address, align=1)
+        with partly:
+            loaded = builder.call(masked, operands)
+            if value is None:
+                builder.store(loaded, slot)
+    return builder.load(slot)
+
+
 @_operation
-def prefetch(_: Any, array: Any, row: Any, col: Any) -> Any:
-    """Start to bring `array[row, col]` into the second-level cache. It need not exist."""
+def widen(_: Any, like: Any, array: Any, row: Any, col: Any) -> Any:
+    """`load` of one machine vector from an array of any type, with zeros past its last column."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        out = _Emitter(context, builder, like)
+        value = _within_row(out, array, args)
+        return out.build(lambda *_: _converted(context, builder, value, array.dtype, like.dtype))
+
+    return like(like, array, types.intp, types.intp), emit
+
+
+@_operation
+def narrow(_: Any, value: Any, array: Any, row: Any, col: Any) -> Any:
+    """`store` of one machine vector in an array of either float type, up to its last column."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        view, number = context.make_array(array)(context, builder, args[0]), ir.IntType(32)
-        address = cgutils.get_item_pointer(context, builder, array, view, args[1:])
-        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
-        hint = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-        builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), *map(number, (0, 2, 1))])
+        out = _Emitter(context, builder, value)
+        cell = _converted(
+            context, builder, out.cell(args[0], value, 0, 0), value.dtype, array.dtype
+        )
+        _within_row(out, array, args, cell)
 
-    return types.void(array, types.intp, types.intp), emit
+    return types.void(value, array, types.intp, types.intp), emit
+
+
+@_operation
+def add_to(_: Any, tile: Any, array: Any, row: Any, col: Any) -> Any:
+    """Add a tile of any type to a float64 array."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        out = _Emitter(context, builder, tile)
+        addresses = [out.address(array, args, r, part * out.vector.lanes) for r, part in out.cells]
+        for cell, address in zip(out.cells, addresses, strict=True):
+            value = out.cell(args[0], tile, *cell)
+            value = _converted(context, builder, value, out.vector.dtype, array.dtype)
+            place = builder.bitcast(address, value.type.as_pointer())
+            builder.store(builder.fadd(builder.load(place, align=8), value), place, align=8)
+
+    return types.void(tile, array, types.intp, types.intp), emit
+
+
+@_operation
+def as_floats(_: Any, vector: Any) -> Any:
+    """An int32 vector in float32."""
+    floats = Vector(types.float32, vector.parts)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        out = _Emitter(context, builder, floats)
+        return out.build(
+            lambda *cell: builder.sitofp(out.cell(args[0], vector, *cell), out.machine)
+        )
+
+    return floats(vector), emit
+
+
+def _pair_products(builder: Any, left: Any, right: Any) -> Any:
+    """Spelt so that LLVM finds the one instruction that does it all."""
+    count = left.type.count
+    shorts, longs = (ir.VectorType(ir.IntType(bits), 2 * count) for bits in (16, 32))
+    products = builder.mul(
+        *(builder.sext(builder.bitcast(x, shorts), longs) for x in (left, right))
+    )
+    return builder.add(*(_pick(builder, products, range(odd, 2 * count, 2)) for odd in (0, 1)))
 
 
 def _outer(combine: str, down: bool) -> Any:
@@ -175,8 +277,14 @@ def _outer(combine: str, down: bool) -> Any:
             def one(row: int, part: int) -> Any:
                 scalar = builder.load(out.address(array, args, *((row, 0) if down else (0, row))))
                 left = out.cell(scalar, array.dtype, row, part)
-                product = builder.fmul(left, out.cell(args[4], vector, row, part), flags=_FUSE)
-                so_far = out.cell(args[0], tile, row, part)
+                right, so_far = (
+                    out.cell(args[4], vector, row, part),
+                    out.cell(args[0], tile, row, part),
+                )
+                if array.dtype == types.int32:
+                    return builder.add(so_far, _pair_products(builder, left, right))
+                product = builder.fmul(left, right, flags=_FUSE)
+
                 return getattr(builder, combine)(so_far, product, flags=_FUSE)
 
             return out.build(one)
@@ -187,7 +295,10 @@ def _outer(combine: str, down: bool) -> Any:
 
 
 add_outer = _outer("fadd", down=False)
-"""`add_outer(tile, a, i, j, v)[r]` is `tile[r] + a[i, j + r] * v`."""
+"""`add_outer(tile, a, i, j, v)[r]` is `tile[r] + a[i, j + r] * v`.
+
+An int32 is taken as a `pair`, and the product as the sum of its halves' products.
+"""
 subtract_outer = _outer("fsub", down=False)
 """`subtract_outer(tile, a, i, j, v)[r]` is `tile[r] - a[i, j + r] * v`."""
 add_outer_down = _outer("fadd", down=True)
@@ -216,7 +327,20 @@ def _elementwise(combine: Callable[[Any, Any, Any], Any]) -> Any:
 
 
 add = _elementwise(lambda builder, a, b: builder.fadd(a, b, flags=_FUSE))
-subtract = _elementwise(lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
+subtract = _elementwise(
+    lambda builder, a, b: (
+        builder.sub(a, b)
+        if isinstance(a.type.element, ir.IntType)
+        else builder.fsub(a, b, flags=_FUSE)
+    )
+)
+pair = _elementwise(
+    lambda builder, a, b: builder.or_(
+        builder.and_(a, a.type([0xFFFF] * a.type.count)),
+        builder.shl(b, b.type([16] * b.type.count)),
+    )
+)
+"""Two int32 that fit in 16 bits, as the halves of one."""
 multiply = _elementwise(lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
 divide = _elementwise(lambda builder, a, b: builder.fdiv(a, b))
 maximum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
@@ -276,6 +400,25 @@ def total(_: Any, vector: Any) -> Any:
         )
 
     return vector.dtype(vector), emit
+
+
+@_operation
+def totals(_: Any, tile: Any) -> Any:
+    """A vector with the `total` of each row of a tile that is one machine vector wide; then 0."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        out = _Emitter(context, builder, tile)
+        count, zero = out.vector.lanes, out.machine(None)
+        rows = [out.cell(args[0], tile, *cell) for cell in out.cells]
+        for _ in range(count.bit_length() - 1):  # each round halves the lanes that a row fills
+            pairs = zip(rows[::2], [*rows[1::2], zero], strict=False)
+            rows = [
+                builder.fadd(*(_pick(builder, a, range(odd, 2 * count, 2), b) for odd in (0, 1)))
+                for a, b in pairs
+            ]
+        return _Emitter(context, builder, tile.dtype).build(lambda *_: rows[0])
+
+    return tile.dtype(tile), emit
 
 
 @_operation

@@ -3,38 +3,50 @@
 Arrays are padded: `right` and `product` to whole vectors, and the product's rows to whole tiles.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 from hsilab.backends import simd
 from hsilab.backends.simd import TILE_ROWS
 from hsilab.cube import Array
 from hsilab.threads import inlined, kernel
 
 
+def in_strips(function: Callable[..., None]) -> Callable[..., None]:
+    """Turn `function(zeros, col, arguments)`, which does one strip of columns with tiles like `zeros`,
+    into `(array, start, stop, arguments)`, which covers those of the array's columns.
+    """
+    visit = inlined(function)
+
+    @inlined
+    def cover(array: Array, start: int, stop: int, arguments: Any) -> None:
+        col, lanes = start, simd.lanes(array)
+        while col < stop:
+            remaining = (stop - col) // lanes
+            vectors = 2 if remaining == 4 else min(remaining, 3)  # one alone is slow
+            if vectors == 3:
+                visit(simd.zero_tile(array, TILE_ROWS, 3), col, arguments)
+            elif vectors == 2:
+                visit(simd.zero_tile(array, TILE_ROWS, 2), col, arguments)
+            else:
+                visit(simd.zero_tile(array, TILE_ROWS, 1), col, arguments)
+            col += vectors * lanes
+
+    return cover
+
+
 @kernel
 def multiply(left: Array, count: int, right: Array, reach: Array, product: Array) -> None:
     """`product = left @ right` for `count` rows; `right` is zero from row `reach[col]` on."""
-    lanes, col = simd.lanes(right), 0
-    while col < right.shape[1]:
-        vectors = simd.strip_vectors((right.shape[1] - col) // lanes)
-        depth = reach[col : col + vectors * lanes].max()
-        if vectors == 3:
-            _multiply_strip(
-                simd.zero_tile(right, TILE_ROWS, 3), left, count, right, col, depth, product
-            )
-        elif vectors == 2:
-            _multiply_strip(
-                simd.zero_tile(right, TILE_ROWS, 2), left, count, right, col, depth, product
-            )
-        else:
-            _multiply_strip(
-                simd.zero_tile(right, TILE_ROWS, 1), left, count, right, col, depth, product
-            )
-        col += vectors * lanes
+    _multiply(right, 0, right.shape[1], (left, count, right, reach, product))
 
 
-@inlined
-def _multiply_strip(
-    zeros: simd.Tile, left: Array, count: int, right: Array, col: int, depth: int, product: Array
-) -> None:
+@in_strips
+def _multiply(zeros: simd.Tile, col: int, arguments: Any) -> None:
+    left, count, right, reach, product = arguments
+    depth = 0
+    for column in range(col, col + simd.lanes(zeros)):
+        depth = max(depth, reach[column])
     for row in range(0, count, TILE_ROWS):
         tile = zeros
         for k in range(depth):
@@ -44,48 +56,14 @@ def _multiply_strip(
 
 @kernel
 def add_transposed(left: Array, right: Array, count: int, product: Array) -> None:
-    """`product += left[:count].T @ right[:count]`; the product's rows come in fours."""
-    lanes, col = simd.lanes(right), 0
-    while col < right.shape[1]:
-        vectors = simd.strip_vectors((right.shape[1] - col) // lanes)
-        tall = len(product) // TILE_ROWS * TILE_ROWS
-        if vectors == 3:
-            _add_strip(
-                simd.zero_tile(right, TILE_ROWS, 3), left, right, count, 0, tall, col, product
-            )
-        elif vectors == 2:
-            _add_strip(
-                simd.zero_tile(right, TILE_ROWS, 2), left, right, count, 0, tall, col, product
-            )
-        else:
-            tall = 0
-        if vectors == 3:
-            _add_strip(
-                simd.zero_tile(right, 4, 3), left, right, count, tall, len(product), col, product
-            )
-        elif vectors == 2:
-            _add_strip(
-                simd.zero_tile(right, 4, 2), left, right, count, tall, len(product), col, product
-            )
-        else:
-            _add_strip(
-                simd.zero_tile(right, 4, 1), left, right, count, tall, len(product), col, product
-            )
-        col += vectors * lanes
+    """`product += left[:count].T @ right[:count]`."""
+    _add_transposed(right, 0, right.shape[1], (left, right, count, product))
 
 
-@inlined
-def _add_strip(
-    zeros: simd.Tile,
-    left: Array,
-    right: Array,
-    count: int,
-    top: int,
-    end: int,
-    col: int,
-    product: Array,
-) -> None:
-    for row in range(top, end, len(zeros)):
+@in_strips
+def _add_transposed(zeros: simd.Tile, col: int, arguments: Any) -> None:
+    left, right, count, product = arguments
+    for row in range(0, len(product), TILE_ROWS):
         tile = zeros
         for k in range(count):
             tile = simd.add_outer(tile, left, k, row, simd.load(zeros[0], right, k, col))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from hsilab import phases
 from hsilab.backends import simd
 from hsilab.backends.admm import STEP, Problem
 from hsilab.backends.admm.reference import solve_exactly
@@ -16,10 +17,10 @@ from hsilab.backends.base import Backend
 from hsilab.backends.simd import aligned_zeros, padded
 from hsilab.cube import Array
 from hsilab.stages import tracked
-from hsilab.threads import inlined, kernel, pieces, spread, thread_count
+from hsilab.threads import inlined, kernel, pieces, thread_count
 
 # Two copies of z; v1 + d1 + v2 + d2, which becomes g; v3 + d3; v4 + d4; and the multipliers.
-_Z, _, _G, _ACROSS, _DOWN, _D1, _D2, _D3, _D4, _FIELDS = range(10)
+_, _, _G, _ACROSS, _DOWN, _D1, _D2, _D3, _D4, _FIELDS = range(10)
 _EDGE = padded(1, np.float32)
 
 
@@ -46,33 +47,27 @@ def solve(backend: Backend, problem: Problem) -> Array:
         np.float32(problem.floor),
         problem.joint,
     )
-    parts = [
-        (part.start, part.stop, aligned_zeros((n + q, width), np.float32))
-        for part in pieces(rows, 2**17 // (cols * n), most=2 * thread_count())
-    ]
-    eigenvalues = None if problem.inner_steps else problem.eigenvalues()[:, None].astype(np.float32)
+    parts = pieces(rows, 2**13 // (cols * n), most=2 * thread_count())
+    bounds = np.array([0, *(part.stop for part in parts)])
+    scratch, inner = aligned_zeros((len(parts), n + q, width), np.float32), problem.inner_steps
 
-    def relax(z: int, first: bool, part: tuple[int, int, Array]) -> None:
-        _relax(lines, shape, *part[:2], z, first)
+    def run(passes: range) -> None:
+        plan = (passes.start, len(passes), max(1, inner))
+        phases.together(partial(_iterate, lines, shape, bounds, scratch, plan, inputs), len(parts))
 
-    def update(z: int, part: tuple[int, int, Array]) -> None:
-        _update(lines, shape, *part, z, *inputs)
-
-    z, remaining = _Z, problem.iterations
-    if len(parts) == 1 and problem.inner_steps:
-        z, remaining = (
-            _iterate(lines, shape, parts[0][2], remaining, problem.inner_steps, inputs),
-            0,
-        )
-    for _ in tracked(range(remaining)):
-        for step in range(max(1, problem.inner_steps)):
-            spread(partial(relax, z, step == 0), parts)
-            z = 1 - z
-        if eigenvalues is not None:
-            state[z][image] = solve_exactly(state[_G][image], eigenvalues, (0, 2), len(parts))
-            state[z, :, :, _EDGE - 1] = state[z, :, :, _EDGE + cols - 1]
-        spread(partial(update, z), parts)
-    coefficients = state[z][image].transpose(0, 2, 1).copy()
+    if inner:
+        passes, batch = range(problem.iterations * (inner + 1)), 1 + 2**27 // (rows * cols * n)
+        for start in tracked(passes[::batch]):
+            run(passes[start : start + batch])
+    else:
+        eigenvalues = problem.eigenvalues()[:, None].astype(np.float32)
+        for iteration in tracked(range(problem.iterations)):
+            run(range(2 * iteration, 2 * iteration + 1))
+            z, workers = state[1 - iteration % 2], min(len(parts), thread_count())
+            z[image] = solve_exactly(state[_G][image], eigenvalues, (0, 2), workers)
+            z[:, :, _EDGE - 1] = z[:, :, _EDGE + cols - 1]
+            run(range(2 * iteration + 1, 2 * iteration + 2))
+    coefficients = state[problem.iterations * max(1, inner) % 2][image].transpose(0, 2, 1).copy()
     coefficients[missing] = np.nan
     return coefficients.reshape(-1, n)
 
@@ -81,19 +76,27 @@ def solve(backend: Backend, problem: Problem) -> Array:
 def _iterate(
     state: Array,
     shape: tuple[int, int, int],
+    bounds: Array,
     scratch: Array,
-    iterations: int,
-    inner: int,
+    plan: tuple[int, int, int],
     inputs: Any,
-) -> int:
-    """The whole loop on one thread: a small image's passes are too short to start from Python."""
-    z, top = 0 * inner, 0 * inner  # as literals, they would compile the passes twice
-    for _ in range(iterations):
-        for step in range(inner):
-            _relax(state, shape, top, shape[0], z, step == 0)
-            z = 1 - z
-        _update(state, shape, top, shape[0], scratch, z, *inputs)
-    return int(z)
+    board: Array,
+    own: int,
+) -> None:
+    """Some passes, of which each iteration has `inner` to relax and then one to update."""
+    (first, count, inner), items = plan, len(scratch)
+    for phase in range(count):
+        iteration, step = divmod(first + phase, inner + 1)
+        z = (iteration * inner + step) % 2
+        for turn in range(items):
+            item = (own + turn) % items
+            if phases.claim(board, item, phase):
+                if step < inner:
+                    _relax(state, shape, bounds[item], bounds[item + 1], z, step == 0)
+                else:
+                    _update(state, shape, bounds[item], bounds[item + 1], scratch[item], z, *inputs)
+                phases.finish(board)
+        phases.wait(board, phase)
 
 
 @inlined

@@ -1,4 +1,7 @@
-"""Products of a block of pixels X with small matrices, always accumulated in float64."""
+"""Products of a block of pixels X with small matrices.
+
+They are accumulated in float64. Unless `exact`, float32 may serve for values that it holds.
+"""
 
 from typing import TYPE_CHECKING, Protocol
 
@@ -9,10 +12,12 @@ from hsilab.cube import Array
 
 
 class Operations(Protocol):
-    def sums(self, block: Matrix, origin: Array) -> tuple[Array, Array]:
+    def sums(self, block: Matrix, origin: Array, exact: bool = True) -> tuple[Array, Array]:
         """With D = X − origin: the column sums of D, and DᵀD."""
 
-    def project(self, block: Matrix, origin: Array, weights: Array, dtype: type) -> Matrix:
+    def project(
+        self, block: Matrix, origin: Array, weights: Array, dtype: type, exact: bool = True
+    ) -> Matrix:
         """(X − origin)·weights, rounded to no less than `dtype`."""
 
     def squared_norms(self, block: Matrix, origin: Array, weights: Array) -> Matrix:

@@ -12,7 +12,7 @@ _SOURCE = Path(__file__).with_name("products.c")
 _ROWS = Path(__file__).with_name("reductions.c")
 
 
-def sums(block: DeviceArray, origin: Array) -> tuple[Array, Array]:
+def sums(block: DeviceArray, origin: Array, exact: bool = True) -> tuple[Array, Array]:
     device, (count, bands) = block.device, block.shape
     tiles = groups_for(bands + 1, 64)
     pairs = tiles * (tiles + 1) // 2
@@ -30,7 +30,9 @@ def sums(block: DeviceArray, origin: Array) -> tuple[Array, Array]:
     return found[bands, :bands], found[:bands, :bands]
 
 
-def project(block: DeviceArray, origin: Array, weights: Array, dtype: type) -> DeviceArray:
+def project(
+    block: DeviceArray, origin: Array, weights: Array, dtype: type, exact: bool = True
+) -> DeviceArray:
     return _multiply(
         block, origin, weights, block.device.empty((len(block), weights.shape[1]), dtype)
     )

@@ -5,12 +5,12 @@ import numpy as np
 from hsilab.cube import Array
 
 
-def sums(block: Array, origin: Array) -> tuple[Array, Array]:
+def sums(block: Array, origin: Array, exact: bool = True) -> tuple[Array, Array]:
     shifted = block - origin
     return shifted.sum(axis=0), shifted.T @ shifted
 
 
-def project(block: Array, origin: Array, weights: Array, dtype: type) -> Array:
+def project(block: Array, origin: Array, weights: Array, dtype: type, exact: bool = True) -> Array:
     return (block - origin) @ weights
 
 

@@ -12,12 +12,19 @@ import numpy as np
 from hsilab.backends import simd
 from hsilab.backends.merging import BSMSE, DWARFS, SAM, SID, Criterion, Merges, Tiles
 from hsilab.cube import Array
+from hsilab.strides import prefetch
 from hsilab.threads import inlined, kernel, pieces, spread
 
 # Columns of the table of nodes. A node's `_SLOT` is its row in the pool of changed means, or -1.
 _PARENT, _SIZE, _CHANGED, _START, _LENGTH, _SLOT, _SEEN, _REGION = range(8)
 _BLOCKED = -1
 """As `_PARENT`. A free node is its own parent."""
+
+Entry = tuple[float, int, int, int]
+"""Of the heap: cost, merged size, both ends, and the owner with its last change."""
+_NO_EDGE = (np.inf, 2**62, 0, 0)
+_CACHED = 4096
+"""Regions that fit in the cache."""
 
 
 def grow(means: Array, tiles: Tiles, criterion: Criterion) -> tuple[Merges, Array]:
@@ -35,18 +42,11 @@ def grow(means: Array, tiles: Tiles, criterion: Criterion) -> tuple[Merges, Arra
             pieces(len(ends), 2**15),
         )
         pool = np.empty((own, means.shape[1]))  # only the slots in use are ever touched
-        return _grow(
-            means,
-            table,
-            ends,
-            costs,
-            own,
-            int(tiles.keep[tile]),
-            rule,
-            pool,
-            merges.pairs[nodes],
-            merges.costs[nodes],
-        )
+        # Allocated by NumPy, large arrays get huge pages, which random access needs.
+        lists = tuple(np.empty((2, 4 * len(ends)), dtype) for dtype in (np.int32, np.float64))
+        _start_lists(table, ends, costs, own, lists[0][0], lists[1][0])
+        found = merges.pairs[nodes], merges.costs[nodes]
+        return _grow(means, pool, table, lists, own, int(tiles.keep[tile]), rule, *found)
 
     return merges, np.concatenate(spread(run, range(len(tiles.own))))
 
@@ -93,26 +93,30 @@ def _edge_costs(
 @kernel
 def _grow(
     means: Array,
+    pool: Array,
     table: Array,
-    ends: Array,
-    edge_costs: Array,
+    lists: tuple[Array, Array],
     own: int,
     keep: int,
     rule: tuple[int, float],
-    pool: Array,
     pairs: Array,
     merge_costs: Array,
 ) -> Array:
-    others, costs = _lists(table, ends, edge_costs, own)
-    heap = [_least_edge(table, others, costs, node) for node in range(own)]
-    heapq.heapify(heap)
+    side, others, costs = 0, lists[0][0], lists[1][0]
+    later = [_least_edge(table, others, costs, node) for node in range(own)]
+    heap, bound = later[:0], _NO_EDGE
     spare = list(range(own - 1, -1, -1))
-    end, done, halves = 2 * len(ends), 0, 2 * own
-    while heap and heap[0][0] < np.inf and halves > 2 * keep:
-        cost, size, ends_code, owner_code = heap[0]
+    end, done, halves = len(others) // 2, 0, 2 * own
+    while halves > 2 * keep:
+        if not heap:
+            bound = _refill(heap, later)
+        if not heap or heap[0][0] == np.inf:
+            break
+        cost, size, ends_code, owner_code = heapq.heappop(heap)
         a, b, owner = ends_code >> 32, ends_code & 0xFFFFFFFF, owner_code >> 32
+        for place in range(min(len(heap), 3 if own > _CACHED else 0)):
+            _look_ahead(means, pool, table, others, heap[place][2], place == 0)
         if not _is_alive(table, owner) or table[owner, _CHANGED] != owner_code & 0xFFFFFFFF:
-            heapq.heappop(heap)
             continue
         if _is_open(table, a, b) and table[a, _SIZE] + table[b, _SIZE] == size:
             if table[a, _PARENT] == _BLOCKED or table[b, _PARENT] == _BLOCKED:
@@ -122,11 +126,17 @@ def _grow(
                 pairs[done, 0], pairs[done, 1], merge_costs[done] = a, b, cost
                 done, halves, owner = done + 1, halves - 2, a
                 if end + table[a, _LENGTH] + table[b, _LENGTH] > len(others):
-                    others, costs, end = _compacted(table, others, costs)
+                    side = 1 - side
+                    end = _compact(table, others, costs, lists[0][side], lists[1][side])
+                    others, costs = lists[0][side], lists[1][side]
                 end = _join_lists(means, pool, table, others, a, b, end, done)
                 _join_means(means, pool, table, a, b, spare)
                 _find_costs(means, pool, table, others, costs, a, rule)
-        heapq.heapreplace(heap, _least_edge(table, others, costs, owner))
+        entry = _least_edge(table, others, costs, owner)
+        if entry <= bound:
+            heapq.heappush(heap, entry)
+        elif entry[0] < np.inf:
+            later.append(entry)
     remaining, place = np.empty((own - done, means.shape[1])), 0
     for node in range(own):
         if _is_alive(table, node):
@@ -138,9 +148,43 @@ def _grow(
 
 
 @kernel
-def _lists(table: Array, ends: Array, edge_costs: Array, own: int) -> tuple[Array, Array]:
-    """Every node's neighbours, with room for lists to come. The lower end owns each edge."""
-    others, costs = np.empty(4 * len(ends), np.int32), np.empty(4 * len(ends))
+def _refill(heap: list[Entry], later: list[Entry]) -> Entry:
+    """Move the least entries to the heap, which so stays in cache; returns the bound on them."""
+    bound = _NO_EDGE
+    if len(later) > _CACHED:
+        sample = [later[index * len(later) // 256] for index in range(256)]
+        heapq.heapify(sample)
+        for _ in range(max(16, 128 * _CACHED // len(later))):
+            bound = heapq.heappop(sample)
+    kept = 0
+    for entry in later:
+        if entry <= bound:
+            heap.append(entry)
+        else:
+            later[kept], kept = entry, kept + 1
+    del later[kept:]
+    heapq.heapify(heap)
+    return bound
+
+
+@inlined
+def _look_ahead(
+    means: Array, pool: Array, table: Array, others: Array, ends: int, is_next: bool
+) -> None:
+    """Fetch what the merge of an edge near the top of the heap would wait for."""
+    for node in (ends >> 32, ends & 0xFFFFFFFF):
+        if is_next:
+            prefetch(others, (table[node, _START],))
+            _prefetch_mean(means, pool, table, node)
+        else:
+            prefetch(table, (node, 0))
+
+
+@kernel
+def _start_lists(
+    table: Array, ends: Array, edge_costs: Array, own: int, others: Array, costs: Array
+) -> None:
+    """Every node's neighbours, with room left for lists to come. The lower end owns each edge."""
     for node in ends.ravel():
         table[node, _LENGTH] += 1
     start = 0
@@ -154,17 +198,16 @@ def _lists(table: Array, ends: Array, edge_costs: Array, own: int) -> tuple[Arra
             at = table[node, _START] + table[node, _LENGTH]
             others[at], costs[at] = ends[edge, 1 - side], np.inf if side else edge_costs[edge]
             table[node, _LENGTH] += 1
-    return others, costs
 
 
 @kernel
-def _compacted(table: Array, others: Array, costs: Array) -> tuple[Array, Array, int]:
-    new_others, new_costs, end = np.empty_like(others), np.empty_like(costs), 0
+def _compact(table: Array, others: Array, costs: Array, new_others: Array, new_costs: Array) -> int:
+    end = 0
     for node in range(len(table)):
         start, table[node, _START] = table[node, _START], end
         for at in range(start, start + table[node, _LENGTH]):
             new_others[end], new_costs[end], end = others[at], costs[at], end + 1
-    return new_others, new_costs, end
+    return end
 
 
 @inlined
@@ -184,10 +227,8 @@ def _is_open(table: Array, a: int, b: int) -> bool:
 
 
 @inlined
-def _least_edge(
-    table: Array, others: Array, costs: Array, node: int
-) -> tuple[float, int, int, int]:
-    """The heap's entry: cost, merged size, both ends, and the owner with its last change."""
+def _least_edge(table: Array, others: Array, costs: Array, node: int) -> Entry:
+
     best, best_size, best_ends, changed = np.inf, 0, 0, table[node, _CHANGED]
     for at in range(table[node, _START], table[node, _START] + table[node, _LENGTH]):
         other = others[at]
@@ -221,18 +262,23 @@ def _join_lists(
                 table[first, _PARENT] = other
             if table[other, _SEEN] != time:
                 table[other, _SEEN], others[end], end = time, other, end + 1
-                if table[other, _SLOT] >= 0:
-                    _prefetch_row(pool, table[other, _SLOT])
-                else:
-                    _prefetch_row(means, table[other, _REGION])
+                _prefetch_mean(means, pool, table, other)
     table[a, _START], table[a, _LENGTH], table[b, _LENGTH] = start, end - start, 0
     return end
 
 
 @inlined
+def _prefetch_mean(means: Array, pool: Array, table: Array, node: int) -> None:
+    if table[node, _SLOT] >= 0:
+        _prefetch_row(pool, table[node, _SLOT])
+    else:
+        _prefetch_row(means, table[node, _REGION])
+
+
+@inlined
 def _prefetch_row(array: Array, row: int) -> None:
     for col in range(0, min(array.shape[1], 512 // array.itemsize), 64 // array.itemsize):
-        simd.prefetch(array, row, col)
+        prefetch(array, (row, col))
 
 
 @kernel

@@ -4,7 +4,8 @@ import math
 import re
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from hsilab import memory
 from hsilab.backends.base import Backend
 from hsilab.cube import Array
 from hsilab.errors import BackendError
+from hsilab.gathering import Gathered
 from hsilab.threads import pieces, spread
 
 _C_TYPES = {
@@ -52,6 +54,10 @@ class DeviceArray:
 
     def __len__(self) -> int:
         return self.shape[0]
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
 
 
 class Device(Backend, ABC):
@@ -107,15 +113,28 @@ class Device(Backend, ABC):
             self, self._allocate(max(1, math.prod(shape)) * dtype.itemsize), shape, dtype
         )
 
-    def put(self, array: Array) -> DeviceArray:
-        array = np.ascontiguousarray(array)
+    def put(self, array: Array | Gathered) -> DeviceArray:
         placed = self.empty(array.shape, array.dtype)
-        self._transfer(placed.buffer, array, upload=True)
+        if isinstance(array, Gathered) and self._is_staged(placed):
+            read, row_bytes = array.read, array.shape[1] * array.dtype.itemsize
+            self._send(
+                placed,
+                row_bytes,
+                lambda rows, out: read(rows, out.view(placed.dtype).reshape(-1, placed.shape[1])),
+            )
+        elif self._is_staged(placed):
+            host = _bytes_of(array)
+            self._send(placed, 1, lambda part, out: np.copyto(out, host[part]))
+        else:
+            self._copy_directly(placed, _bytes_of(array), upload=True)
         return placed
 
     def get(self, matrix: DeviceArray) -> Array:
         array = np.empty(matrix.shape, matrix.dtype)
-        self._transfer(matrix.buffer, array, upload=False)
+        if self._is_staged(matrix):
+            self._receive(matrix, _bytes_of(array))
+        else:
+            self._copy_directly(matrix, _bytes_of(array), upload=False)
         return array
 
     @property
@@ -143,43 +162,57 @@ class Device(Backend, ABC):
     def require(self, needed: int, work: str) -> None:
         memory.require(needed, work, self.memory_bytes if self.is_gpu else None)
 
-    def _transfer(self, buffer: Any, array: Array, upload: bool) -> None:
-        """Copy through pinned memory, on several threads: a driver stages on only one."""
-        host = array.reshape(-1).view(np.uint8)
-        if not self.is_gpu or len(host) <= _DIRECT_BYTES:
-            if len(host):
-                self._copy_with_host(buffer, 0, host, upload)
-                self.synchronize()
-            return
-        for start in range(0, len(host), _STAGE_BYTES):
-            with self._lock:
-                self._stage_through(buffer, start, host[start : start + _STAGE_BYTES], upload)
+    def _is_staged(self, array: DeviceArray) -> bool:
+        """Large copies go through pinned memory on several threads: a driver stages on one."""
+        return self.is_gpu and array.nbytes > _DIRECT_BYTES
 
-    def _stage_through(self, buffer: Any, start: int, host: Array, upload: bool) -> None:
-        if upload:
-            self.synchronize()  # the upload before may still be reading the stage
-        if len(self._stage) < len(host):
+    def _copy_directly(self, array: DeviceArray, host: Array, upload: bool) -> None:
+        if len(host):
+            self._copy_with_host(array.buffer, 0, host, upload)
             self.synchronize()
-            self._stage = self._pinned(1 << (len(host) - 1).bit_length())
-        stage, parts = self._stage, pieces(len(host), _DIRECT_BYTES // 2, most=32)
 
-        def send(part: slice) -> None:
-            np.copyto(stage[part], host[part])
-            self._copy_with_host(buffer, start + part.start, stage[part], True)
+    def _stages(self, size: int, unit: int) -> Generator[list[tuple[slice, Array]], None, None]:
+        """For each stage-full of `size` bytes: its parts, in units, and their pinned bytes."""
+        for run in memory.row_runs(size // unit, unit, _STAGE_BYTES):
+            count = run.stop - run.start
+            with self._lock:
+                self.synchronize()  # the upload before may still be reading the stage
+                if len(self._stage) < count * unit:
+                    self._stage = self._pinned(1 << (count * unit - 1).bit_length())
+                yield [
+                    (
+                        slice(run.start + part.start, run.start + part.stop),
+                        self._stage[part.start * unit : part.stop * unit],
+                    )
+                    for part in pieces(count, _DIRECT_BYTES // 2 // unit, most=32)
+                ]
 
-        def request(part: slice) -> tuple[slice, Callable[[], Any]]:
-            return part, self._marker(
-                self._copy_with_host(buffer, start + part.start, stage[part], False)
-            )
+    def _send(self, array: DeviceArray, unit: int, read: Callable[[slice, Array], None]) -> None:
+        def send(part: tuple[slice, Array]) -> None:
+            read(*part)
+            self._copy_with_host(array.buffer, part[0].start * unit, part[1], True)
 
-        def receive(arrival: tuple[slice, Callable[[], Any]]) -> None:
-            arrival[1]()
-            np.copyto(host[arrival[0]], stage[arrival[0]])
+        with closing(self._stages(array.nbytes, unit)) as stages:
+            for parts in stages:
+                spread(send, parts)
 
-        if upload:
-            spread(send, parts)
-        else:
-            spread(receive, [request(part) for part in parts])
+    def _receive(self, array: DeviceArray, host: Array) -> None:
+        def request(part: slice, stage: Array) -> Callable[[], None]:
+            wait = self._marker(self._copy_with_host(array.buffer, part.start, stage, False))
+
+            def receive() -> None:
+                wait()
+                np.copyto(host[part], stage)
+
+            return receive
+
+        with closing(self._stages(array.nbytes, 1)) as stages:
+            for parts in stages:
+                spread(lambda receive: receive(), [request(*part) for part in parts])
+
+
+def _bytes_of(array: Array | Gathered) -> Array:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
 
 def assemble(prelude: Path, source: Path, constants: dict[str, Any]) -> str:

@@ -14,7 +14,7 @@ TINY = 1e-16
 
 
 class Model(Protocol):
-    def step(self, share_threshold: float, topic_threshold: float) -> None: ...
+    def advance(self, steps: int, share_threshold: float, topic_threshold: float) -> None: ...
 
     def likelihood(self) -> float:
         """Σ X·log(AT) / ΣX, summed in float64."""

@@ -4,13 +4,17 @@ X and A are stored transposed, in chunks of `_PIXELS`. A chunk is taken `_WORDS`
 so that their part of Q stays in the first-level cache.
 """
 
+from functools import partial
+
 import numpy as np
 
+from hsilab import phases
 from hsilab.backends import simd
 from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
 from hsilab.backends.topics import TINY
-from hsilab.backends.topics.reference import normalised
+
 from hsilab.cube import Array
+from hsilab.strides import prefetch
 from hsilab.threads import inlined, kernel, pieces, spread, thread_count
 
 _LANES = padded(1, np.float32)
@@ -29,11 +33,9 @@ class FewTopics:
         self._shares[-1, 0] = 1  # the padding has no data, but must not divide by zero
         self._by_word = np.ones((words, height), np.float32)
         self._by_word[: self._words, : self._n] = topics.T
-        shapes = ((_WORDS, _PIXELS), (height, _PIXELS), (words, height * _LANES))
-        self._parts = [
-            (part, [aligned_zeros(shape, np.float32) for shape in shapes])
-            for part in pieces(chunks, 2**21 // (_PIXELS * words * height), most=2 * thread_count())
-        ]
+        self._parts = pieces(chunks, 2**18 // (_PIXELS * words * height), most=2 * thread_count())
+        shapes = ((_WORDS, _PIXELS), (height, _PIXELS), (words, height * _LANES), (self._n, words))
+        self._buffers = tuple(aligned_zeros((len(self._parts), *s), np.float32) for s in shapes)
 
         def fill(part: slice) -> None:
             rows = slice(part.start * _PIXELS, part.stop * _PIXELS)
@@ -42,18 +44,17 @@ class FewTopics:
 
         spread(fill, pieces(chunks, 8))
 
-    def step(self, share_threshold: float, topic_threshold: float) -> None:
-        def run(work: tuple[slice, list[Array]]) -> Array:
-            part, buffers = work
-            factors = (self._shares[part], self._by_word, self._n)
-            return _step(self._data[part], *factors, share_threshold, *buffers)
-
-        sums = np.sum(spread(run, self._parts), axis=0)[: self._words].T
-        self.topics()[:] = normalised(self.topics() * sums, topic_threshold)
+    def advance(self, steps: int, share_threshold: float, topic_threshold: float) -> None:
+        bounds = np.array([0, *(part.stop for part in self._parts)])
+        factors = (self._data, self._shares, self._by_word, self._words)
+        settings = (steps, share_threshold, topic_threshold)
+        phases.together(
+            partial(_advance, factors, bounds, settings, self._buffers), len(bounds) - 1
+        )
 
     def likelihood(self) -> float:
-        def run(work: tuple[slice, list[Array]]) -> tuple[float, float]:
-            return _likelihood(self._data[work[0]], self._shares[work[0]], self._by_word, self._n)
+        def run(part: slice) -> tuple[float, float]:
+            return _likelihood(self._data[part], self._shares[part], self._by_word, self._n)
 
         weighted, total = np.sum(spread(run, self._parts), axis=0)
         return float(weighted / total)
@@ -87,17 +88,59 @@ def _model(own: Array, topics: Array, n: int, word: int, col: int) -> simd.Tile:
 
 
 @kernel
+def _advance(
+    factors: tuple[Array, Array, Array, int],
+    bounds: Array,
+    settings: tuple[int, float, float],
+    buffers: tuple[Array, Array, Array, Array],
+    board: Array,
+    own: int,
+) -> None:
+    (data, shares, topics, words), (steps, share_threshold, topic_threshold) = factors, settings
+    (ratios, gains, sums, totals), items = buffers, len(bounds) - 1
+    for phase in range(2 * steps):
+        for turn in range(items):
+            item = (own + turn) % items
+            if phases.claim(board, item, phase):
+                if phase % 2 == 0:
+                    part = slice(bounds[item], bounds[item + 1])
+                    scratch = ratios[item], gains[item], sums[item]
+                    _step(data[part], shares[part], topics, share_threshold, scratch, totals[item])
+                else:
+                    for k in range(item, totals.shape[1], items):
+                        _update_topic(topics, k, words, totals, topic_threshold)
+                phases.finish(board)
+        phases.wait(board, phase)
+
+
+@kernel
+def _update_topic(topics: Array, k: int, words: int, totals: Array, threshold: float) -> None:
+    row, total, lowered = np.empty(words), 0.0, 0.0
+    row.fill(0)
+    for part in range(len(totals)):
+        for word in range(words):
+            row[word] += totals[part, k, word]
+    for word in range(words):
+        row[word] = max(row[word] * topics[word, k], TINY**2)
+        total += row[word]
+    for word in range(words):
+        row[word] = max(row[word] / total - threshold, TINY)
+        lowered += row[word]
+    for word in range(words):
+        topics[word, k] = max(row[word] / lowered, TINY)
+
+
+@kernel
 def _step(
     data: Array,
     shares: Array,
     topics: Array,
-    n: int,
     threshold: float,
-    ratios: Array,
-    gains: Array,
-    sums: Array,
-) -> Array:
-    """Update `shares`, and return QᵀA. `topics` is Tᵀ."""
+    scratch: tuple[Array, Array, Array],
+    totals: Array,
+) -> None:
+    """Update `shares`, and leave AᵀQ in `totals`. `topics` is Tᵀ."""
+    (ratios, gains, sums), n = scratch, len(totals)
     tall, short = simd.zero_tile(sums, TILE_ROWS, 3), simd.zero_tile(sums, 4, 3)
     sums.fill(0)
     for chunk in range(len(data)):
@@ -119,18 +162,16 @@ def _step(
                         )
                         if k == 0:
                             for line in range(3):
-                                simd.prefetch(observed, first + _WORDS + word, col + line * _LANES)
+                                prefetch(observed, (first + _WORDS + word, col + line * _LANES))
                     simd.store(gain, gains, k, col)
                 for word in range(0, _WORDS, _SUM_ROWS):
                     _add_sums(own, k, ratios, word, sums, first + word)
         _update_shares(own, gains, n, threshold)
-    totals = np.empty((len(topics), n))
     for word in range(len(topics)):
         for k in range(n):
-            totals[word, k] = simd.total(
+            totals[k, word] = simd.total(
                 simd.load(simd.zero_tile(sums, 1, 1)[0], sums, word, k * _LANES)
             )
-    return totals
 
 
 @inlined

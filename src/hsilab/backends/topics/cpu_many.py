@@ -1,5 +1,7 @@
 """Many topics in Numba: one pass over X a step, as three matrix products on a cache-full."""
 
+from typing import Any
+
 import numpy as np
 
 from hsilab.backends import simd, tiles
@@ -31,7 +33,7 @@ class ManyTopics:
                 slice(part.start * self._chunk, part.stop * self._chunk),
                 aligned_zeros((self._chunk, width), np.float32),
                 aligned_zeros((self._chunk, columns), np.float32),
-                aligned_zeros((-(-self._n // 4) * 4, width), np.float32),
+                aligned_zeros((-(-self._n // TILE_ROWS) * TILE_ROWS, width), np.float32),
             )
             for part in pieces(chunks, least, most=32)
         ]
@@ -39,15 +41,16 @@ class ManyTopics:
     def _set_topics(self, topics: Array) -> None:
         self._topics[:, : self._words], self._transposed[:, : self._n] = topics, topics.T
 
-    def step(self, share_threshold: float, topic_threshold: float) -> None:
+    def advance(self, steps: int, share_threshold: float, topic_threshold: float) -> None:
         def run(part: tuple[slice, Array, Array, Array]) -> Array:
             rows, ratios, gains, sums = part
             factors = (self._shares[rows], self._topics, self._transposed)
             _step(self._data[rows], *factors, share_threshold, ratios, gains, sums)
             return sums
 
-        sums = np.sum(spread(run, self._parts), axis=0, dtype=float)[: self._n, : self._words]
-        self._set_topics(normalised(self.topics() * sums, topic_threshold))
+        for _ in range(steps):
+            sums = np.sum(spread(run, self._parts), axis=0, dtype=float)[: self._n, : self._words]
+            self._set_topics(normalised(self.topics() * sums, topic_threshold))
 
     def likelihood(self) -> float:
         def run(part: tuple[slice, Array, Array, Array]) -> tuple[float, float]:
@@ -89,22 +92,8 @@ def _step(
     totals = np.empty(chunk)
     sums.fill(0)
     for first in range(0, len(data), chunk):
-        observed, own, col = data[first : first + chunk], shares[first : first + chunk], 0
-        while col < data.shape[1]:
-            vectors = simd.strip_vectors((data.shape[1] - col) // lanes)
-            if vectors == 3:
-                _divide_strip(
-                    simd.zero_tile(data, TILE_ROWS, 3), observed, own, topics, col, ratios
-                )
-            elif vectors == 2:
-                _divide_strip(
-                    simd.zero_tile(data, TILE_ROWS, 2), observed, own, topics, col, ratios
-                )
-            else:
-                _divide_strip(
-                    simd.zero_tile(data, TILE_ROWS, 1), observed, own, topics, col, ratios
-                )
-            col += vectors * lanes
+        observed, own = data[first : first + chunk], shares[first : first + chunk]
+        _find_ratios(data, 0, data.shape[1], (observed, own, topics, ratios))
         tiles.add_transposed(own, ratios, chunk, sums)
         tiles.multiply(ratios, chunk, transposed, all_words, gains)
         zero = simd.zero_tile(data, 1, 1)[0]
@@ -120,10 +109,9 @@ def _step(
             _rescale(own, pixel, 1 / totals[pixel], is_topic, 0.0, TINY)
 
 
-@inlined
-def _divide_strip(
-    zeros: simd.Tile, data: Array, shares: Array, topics: Array, col: int, ratios: Array
-) -> None:
+@tiles.in_strips
+def _find_ratios(zeros: simd.Tile, col: int, arguments: Any) -> None:
+    data, shares, topics, ratios = arguments
     for row in range(0, len(ratios), TILE_ROWS):
         tile = zeros
         for k in range(len(topics)):

@@ -39,10 +39,10 @@ class Model:
         )
         self._launches: dict[tuple[float, float], list[Bound]] = {}
 
-    def step(self, share_threshold: float, topic_threshold: float) -> None:
+    def advance(self, steps: int, share_threshold: float, topic_threshold: float) -> None:
         if (key := (share_threshold, topic_threshold)) not in self._launches:
             self._launches[key] = self._plan_step(*key)
-        for launch in self._launches[key]:
+        for launch in self._launches[key] * steps:
             launch()
 
     def _plan_step(self, share_threshold: float, topic_threshold: float) -> list[Bound]:

@@ -12,7 +12,11 @@ class Model:
         self._data = np.maximum(block, 0) / unit
         self._shares, self._topics = shares.astype(float), topics.astype(float)
 
-    def step(self, share_threshold: float, topic_threshold: float) -> None:
+    def advance(self, steps: int, share_threshold: float, topic_threshold: float) -> None:
+        for _ in range(steps):
+            self._step(share_threshold, topic_threshold)
+
+    def _step(self, share_threshold: float, topic_threshold: float) -> None:
         shares, topics = self._shares, self._topics
         with stage("expectation"):
             ratios = shares @ topics

@@ -1,8 +1,10 @@
 """Window scores in Numba: a left-looking Cholesky factorisation on register tiles."""
 
+from typing import Any
+
 import numpy as np
 
-from hsilab.backends import simd
+from hsilab.backends import simd, tiles
 from hsilab.backends.base import Backend
 from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
 from hsilab.backends.windows import FLOAT32_SENSITIVITY, RIDGE, TOLERANCE, Slab, Window
@@ -114,22 +116,7 @@ def _move(moved: Array, added: int, changed: int, rank: int, scatter: Array, ban
     """Add `moved[:added]` to the running sums, and take away `moved[added:changed]`."""
     lanes, width = simd.lanes(scatter), len(scatter)
     for row in range(0, rank, TILE_ROWS):
-        col = row // lanes * lanes
-        while col < width:
-            vectors = simd.strip_vectors((width - col) // lanes)
-            if vectors == 3:
-                _move_tile(
-                    simd.zero_tile(moved, TILE_ROWS, 3), moved, added, changed, scatter, row, col
-                )
-            elif vectors == 2:
-                _move_tile(
-                    simd.zero_tile(moved, TILE_ROWS, 2), moved, added, changed, scatter, row, col
-                )
-            else:
-                _move_tile(
-                    simd.zero_tile(moved, TILE_ROWS, 1), moved, added, changed, scatter, row, col
-                )
-            col += vectors * lanes
+        _move_rows(moved, row // lanes * lanes, width, (moved, added, changed, scatter, row))
     zero = simd.zero_tile(moved, 1, 1)[0]
     for col in range(0, width, lanes):
         change = zero
@@ -142,10 +129,9 @@ def _move(moved: Array, added: int, changed: int, rank: int, scatter: Array, ban
         bands[_PEAK, band] = max(bands[_PEAK, band], scatter[band, band])
 
 
-@inlined
-def _move_tile(
-    zeros: simd.Tile, moved: Array, added: int, changed: int, scatter: Array, row: int, col: int
-) -> None:
+@tiles.in_strips
+def _move_rows(zeros: simd.Tile, col: int, arguments: Any) -> None:
+    moved, added, changed, scatter, row = arguments
     change = zeros  # summed apart from the running total, which then rounds only once
     for pixel in range(added):
         change = simd.add_outer(change, moved, pixel, row, simd.load(zeros[0], moved, pixel, col))
@@ -163,22 +149,8 @@ def _solve(scatter: Array, factor: Array, bands: Array, rank: int) -> float:
     zero = simd.zero_tile(factor, 1, 1)[0]
     norm = 0.0
     for panel in range(0, rank, TILE_ROWS):
-        col = start = panel // lanes * lanes
-        while col < width:
-            vectors = simd.strip_vectors((width - col) // lanes)
-            if vectors == 3:
-                _reduce_tile(
-                    simd.zero_tile(factor, TILE_ROWS, 3), scatter, factor, bands, panel, col
-                )
-            elif vectors == 2:
-                _reduce_tile(
-                    simd.zero_tile(factor, TILE_ROWS, 2), scatter, factor, bands, panel, col
-                )
-            else:
-                _reduce_tile(
-                    simd.zero_tile(factor, TILE_ROWS, 1), scatter, factor, bands, panel, col
-                )
-            col += vectors * lanes
+        start = panel // lanes * lanes
+        _reduce_panel(factor, start, width, (scatter, factor, bands, panel))
         for row in range(panel, min(panel + TILE_ROWS, rank)):
             pivot = factor[row, row]
             for above in range(panel, row):
@@ -216,11 +188,10 @@ def _doubt(factor: Array, bands: Array, rank: int, ridge: float) -> float:
     return total
 
 
-@inlined
-def _reduce_tile(
-    zeros: simd.Tile, scatter: Array, factor: Array, bands: Array, panel: int, col: int
-) -> None:
-    """Centre a tile of the scatter matrix, and eliminate the rows above its panel."""
+@tiles.in_strips
+def _reduce_panel(zeros: simd.Tile, col: int, arguments: Any) -> None:
+    """Centre a panel of the scatter matrix, and eliminate the rows above it."""
+    scatter, factor, bands, panel = arguments
     tile = simd.load(zeros, scatter, panel, col)
     tile = simd.subtract_outer(tile, bands, _MEAN, panel, simd.load(zeros[0], bands, _SUM, col))
     for row in range(panel):

@@ -135,12 +135,19 @@ def _volume_gap(task: Task, theirs: Array) -> float:
 
 
 def _vca(xp: Any, pixels: Any, n: int) -> Array:
-    """Its form for a high signal-to-noise ratio."""
     found, rng = _Moments(xp, pixels), np.random.default_rng(0)
-    axes = xp.linalg.eigh(found.correlation)[1][:, ::-1][:, :n]
+    values, axes = xp.linalg.eigh(found.correlation)
+    signal, noise = values[-n:].sum() - n / len(values) * values.sum(), values[:-n].sum()
+    if not (is_clean := signal > 10**1.5 * n * noise):
+        axes = xp.linalg.eigh(found.covariance)[1]
+    axes = axes[:, ::-1][:, :n]
     axes = axes * xp.sign(axes[abs(axes).argmax(axis=0), xp.arange(n)])
-    points = found.pixels @ axes
-    points /= (points @ (found.mean @ axes))[:, None]
+    if is_clean:
+        points = found.pixels @ axes
+        points /= (points @ (found.mean @ axes))[:, None]
+    else:
+        points = found.projected(axes)
+        points[:, -1] = _squares(xp, points[:, :-1]).max() ** 0.5
     picks, span = list[int](), xp.eye(n)[-1:]
     for _ in range(n):
         direction = xp.asarray(rng.standard_normal(n))

@@ -1,0 +1,119 @@
+"""Sums of products in Numba, on register tiles, a cache-full of pixels at a time."""
+
+import numpy as np
+
+from hsilab.backends import simd
+from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
+from hsilab.cube import Array
+from hsilab.gathering import Gathered, chunks
+from hsilab.strides import prefetch
+from hsilab.threads import inlined, kernel, pieces, spread
+
+_DEPTH = 128
+"""Rows of a packed strip."""
+_SHALLOWEST = 16
+"""Integers that overflow in so few pairs of pixels are summed faster in float64."""
+
+
+def sums(block: Array | Gathered, origin: Array, exact: bool = True) -> tuple[Array, Array]:
+    bands, kind = block.shape[1], block.dtype
+    is_short = kind.kind in "iu" and kind.itemsize <= 2 and (origin == origin.round()).all()
+    # A column of ones makes the sums part of the product.
+    size = padded(bands + 1, np.float32, vectors=3)
+    floats = np.float32 if kind == np.float32 and not exact else np.float64
+    whole, real = (origin[None] * is_short).astype(np.int32), origin[None].astype(floats)
+
+    def strips(dtype: type) -> Array:
+        width = padded(1, dtype, vectors=3)
+        return aligned_zeros((-(-(bands + 1) // width) * _DEPTH, width), dtype)
+
+    def accumulate(part: slice) -> Array:
+        products, packed = (
+            aligned_zeros((size, size), float),
+            strips(np.int32 if is_short else floats),
+        )
+        for _, values in chunks(block, part):
+            if not is_short:
+                _add_floats(values, real, packed, products)
+            elif (done := _add_shorts(values, whole, packed, products)) < len(values):
+                _add_floats(values[done:], real, strips(floats), products)
+        return products
+
+    most = min(32, max(2, 2**23 // bands**2))
+    total, *others = spread(accumulate, pieces(len(block), max(2**19 // bands, 2048), most))
+    for other in others:
+        total += other
+    lower = np.tril(total[: bands + 1, :bands])
+    return lower[bands], lower[:bands] + np.tril(lower[:bands], -1).T
+
+
+@kernel
+def _add_floats(block: Array, origin: Array, packed: Array, products: Array) -> None:
+    bands, width = block.shape[1], 3 * simd.lanes(packed)
+    like = simd.zero_tile(packed, 1, 1)[0]
+    for first in range(0, len(block), _DEPTH):
+        depth = min(_DEPTH, len(block) - first)
+        for pixel in range(depth):
+            for band in range(0, bands, simd.lanes(packed)):
+                values = simd.widen(like, block, first + pixel, band)
+                shift = simd.widen(like, origin, 0, band)
+                simd.store(values - shift, packed, band // width * _DEPTH + pixel, band % width)
+            packed[bands // width * _DEPTH + pixel, bands % width] = 1
+        _add_products(packed, depth, bands + 1, products, block, first + depth)
+
+
+@kernel
+def _add_shorts(block: Array, origin: Array, packed: Array, products: Array) -> int:
+    """Exactly, two pixels to a lane, until the values grow too large; returns how many it took.
+
+    No product's sum exceeds the larger of its bands' sums of squares, so those show an overflow.
+    """
+    bands, width = block.shape[1], 3 * simd.lanes(packed)
+    like, first, depth = simd.zero_tile(packed, 1, 1)[0], 0, _DEPTH
+    squares = np.empty((1, len(products)), np.float32)
+    real = simd.zero_tile(squares, 1, 1)[0]
+    while first < len(block) and depth >= _SHALLOWEST:
+        count, peak = min(2 * depth, len(block) - first), real
+        squares.fill(0)
+        for pixel in range(0, count, 2):
+            for band in range(0, bands, simd.lanes(packed)):
+                shift = simd.widen(like, origin, 0, band)
+                even = simd.widen(like, block, first + pixel, band) - shift
+                odd = like
+                if pixel + 1 < count:
+                    odd = simd.widen(like, block, first + pixel + 1, band) - shift
+                row = band // width * _DEPTH + pixel // 2
+                simd.store(simd.pair(even, odd), packed, row, band % width)
+                a, b = simd.as_floats(even), simd.as_floats(odd)
+                peak = simd.maximum(peak, simd.maximum(a * a, b * b))
+                simd.store(simd.load(real, squares, 0, band) + a * a + b * b, squares, 0, band)
+            ones = 0x10001 if pixel + 1 < count else 1
+            packed[bands // width * _DEPTH + pixel // 2, bands % width] = ones
+        largest = np.float32(0)
+        for band in range(bands):
+            largest = max(largest, squares[0, band])
+        if largest > 2e9 or simd.total(simd.greater(peak, 1e9)) > 0:
+            depth //= 2
+            continue
+        first += count
+        _add_products(packed, (count + 1) // 2, bands + 1, products, block, first)
+        depth = min(_DEPTH, 2 * depth if largest < 6e8 else depth)
+    return first
+
+
+@inlined
+def _add_products(
+    packed: Array, depth: int, size: int, products: Array, block: Array, upcoming: int
+) -> None:
+    """The lower triangle. Meanwhile `block` is fetched from the row `upcoming` on."""
+    zeros, width = simd.zero_tile(packed, TILE_ROWS, 3), 3 * simd.lanes(packed)
+    fetched, ahead = 0, 2 * depth * block.shape[1]
+    for strip in range(len(packed) // _DEPTH):
+        for row in range(strip * width, size, TILE_ROWS):
+            tile, left, lane = zeros, row // width * _DEPTH, row % width
+            for pixel in range(depth):
+                right = simd.load(zeros[0], packed, strip * _DEPTH + pixel, 0)
+                tile = simd.add_outer(tile, packed, left + pixel, lane, right)
+                prefetch(block, (upcoming, min(fetched, ahead)))
+                fetched += 32 // block.itemsize
+            simd.add_to(tile, products, row, strip * width)

@@ -1,0 +1,113 @@
+"""The valid pixels and good bands of some image rows, as a matrix that is copied only on demand."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from hsilab.cube import Array
+from hsilab.strides import SIDE, copy, line, prefetch, transpose_square
+from hsilab.survey import adjacent_axis
+from hsilab.threads import kernel, pieces, spread
+
+_CHUNK_BYTES = 2**21
+
+
+class Gathered:
+    """Gathering a cache-full at each pass costs less than one whole copy, and no memory."""
+
+    def __init__(self, block: Array, valid: Array, row_starts: Array, good_bands: Array) -> None:
+        """`row_starts` holds each image row's first matrix row, and then the count."""
+        self._block, self._valid, self._starts = block, valid, row_starts
+        self._axis, self._bands = adjacent_axis(block), np.flatnonzero(good_bands)
+        self._band_runs = np.flatnonzero(np.diff(good_bands, prepend=False, append=False))
+        self.dtype, self.shape = block.dtype, (int(row_starts[-1]), len(self._bands))
+        least = block.shape[1] * (2 * SIDE if self._axis == 0 else 1)
+        self.chunk = max(least, _CHUNK_BYTES // (block.itemsize * len(self._bands)))
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def read(self, part: slice, out: Array) -> None:
+        rows = slice(*self._starts.searchsorted((part.start + 1, part.stop)) - (1, 0))
+        first = self._starts[rows.start] - part.start
+        block, valid = self._block[rows], self._valid[rows]
+        if self._axis == 2:
+            _copy_pixels(block, valid, first, self._band_runs, out)
+        else:
+            is_turned = self._axis == 0
+            block = block.swapaxes(0, 1) if is_turned else block
+            _transpose_pixels(block, valid, first, is_turned, self._bands, out)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        matrix = np.empty(self.shape, self.dtype)
+        spread(lambda part: self.read(part, matrix[part]), pieces(len(self), self.chunk, 1024))
+        matrix.flags.writeable = False
+        return np.asarray(matrix, dtype)
+
+
+def chunks(matrix: Array | Gathered, part: slice) -> Iterator[tuple[slice, Array]]:
+    """Some of a matrix's rows, each run with its values, which last until the next is taken."""
+    if isinstance(matrix, np.ndarray):
+        yield part, matrix[part]
+        return
+    buffer = np.empty((min(matrix.chunk, part.stop - part.start), matrix.shape[1]), matrix.dtype)
+    values = buffer.view()
+    values.flags.writeable = False  # as a cube's own rows are, whose kernels it then shares
+    for start in range(part.start, part.stop, len(buffer)):
+        count = min(len(buffer), part.stop - start)
+        matrix.read(rows := slice(start, start + count), buffer[:count])
+        yield rows, values[:count]
+
+
+@kernel
+def _targets(valid: Array, first: int, count: int, is_turned: bool) -> Array:
+    """Each pixel's row in an output of `count` rows, or -1."""
+    targets, at = np.empty(valid.shape[::-1] if is_turned else valid.shape, np.int64), first
+    for row in range(valid.shape[0]):
+        for col in range(valid.shape[1]):
+            targets[(col, row) if is_turned else (row, col)] = (
+                at if valid[row, col] and 0 <= at < count else -1
+            )
+            at += valid[row, col]
+    return targets
+
+
+@kernel
+def _copy_pixels(block: Array, valid: Array, first: int, band_runs: Array, out: Array) -> None:
+    targets = _targets(valid, first, len(out), False)
+    for row in range(block.shape[0]):
+        for col in range(block.shape[1]):
+            if targets[row, col] >= 0:
+                at = 0
+                for run in range(0, len(band_runs), 2):
+                    length = band_runs[run + 1] - band_runs[run]
+                    copy(line(block, row, col, band_runs[run], length), out, targets[row, col], at)
+
+                    at += length
+
+
+@kernel
+def _transpose_pixels(
+    block: Array, valid: Array, first: int, is_turned: bool, bands: Array, out: Array
+) -> None:
+    """A few bands at a time, so that reads stream. The last square of a side overlaps."""
+    targets = _targets(valid, first, len(out), is_turned)
+    rows, cols = targets.shape
+    if min(cols, len(bands)) < SIDE:
+        for row in range(rows):
+            for col in range(cols):
+                for band in range(len(bands) if targets[row, col] >= 0 else 0):
+                    out[targets[row, col], band] = block[row, col, bands[band]]
+        return
+    for band in range(0, len(bands), SIDE):
+        for row in range(rows):
+            for start in range(0, cols, SIDE):
+                col, last = min(start, cols - SIDE), -1
+                for step in range(SIDE):
+                    last = max(last, targets[row, np.uint64(col + step)])
+                if last >= 0:
+                    at = min(band, len(bands) - SIDE)
+                    transpose_square(block, row, col, bands, at, targets, out)
+                    for upcoming in range(band + SIDE, min(band + 2 * SIDE, len(bands))):
+                        prefetch(block, (row, col, bands[np.uint64(upcoming)]))

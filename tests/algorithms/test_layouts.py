@@ -1,0 +1,66 @@
+"""However a cube lies in memory, operations see the same matrix."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import hsilab
+from hsilab import gathering
+from hsilab.algorithms.pixels import prepared
+from hsilab.backends.linear import cpu
+
+
+@pytest.mark.parametrize("dtype", ["i2", "f4"])
+@given(
+    shape=st.tuples(st.integers(2, 40), st.integers(2, 40), st.integers(3, 40)),
+    order=st.permutations([0, 1, 2]),
+    step=st.sampled_from([1, 1, 2, -1]),
+    gaps=st.sampled_from([0, 0.3]),
+    seed=st.integers(0, 99),
+)
+def test_gathering_matches_indexing(dtype, shape, order, step, gaps, seed):
+    rng = np.random.default_rng(seed)
+    clean = rng.integers(1, 30_000, shape).astype(dtype)
+    valid, good = rng.random(shape[:2]) >= gaps, rng.random(shape[2]) >= gaps
+    valid[0, :2] = good[:2] = True
+    clean[~valid] = 0
+    clean[~valid & (rng.random(shape[:2]) < 0.5)] = [7, -9999, *[7] * (shape[2] - 2)]
+    clean[:, :, ~good] = -9999
+    stored = np.repeat(clean.transpose(order)[..., :: np.sign(step)], abs(step), axis=2)
+    cube = hsilab.Cube(stored[..., ::step].transpose(np.argsort(order)), nodata=-9999)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(gathering, "_CHUNK_BYTES", 1000)
+        with prepared(cube, "rx", "numba", 0) as pixels:
+            ((span, block),) = pixels.blocks()
+            found = [values.copy() for _, values in gathering.chunks(block, span)]
+    np.testing.assert_array_equal(pixels.valid, valid)
+    np.testing.assert_array_equal(np.concatenate(found), clean[valid][:, good])
+    np.testing.assert_array_equal(np.asarray(block), clean[valid][:, good])
+
+
+@pytest.mark.parametrize("dtype", ["i2", "u2"])
+@given(
+    count=st.integers(1, 900),
+    bands=st.integers(1, 100),
+    reach=st.sampled_from([10, 4000, 12_000, 70_000]),
+    seed=st.integers(0, 99),
+)
+def test_sums_of_short_integers_are_exact(dtype, count, bands, reach, seed):
+    rng, limits = np.random.default_rng(seed), np.iinfo(dtype)
+    block = rng.integers(-reach, reach, (count, bands)).clip(limits.min, limits.max)
+    block[rng.integers(count), rng.integers(bands)] = rng.choice([limits.min, limits.max, 5])
+    shifted = block - block[0]
+    sums, products = cpu.sums(block.astype(dtype), block[0].astype(float))
+    np.testing.assert_array_equal(sums, shifted.sum(axis=0))
+    np.testing.assert_array_equal(products, shifted.T @ shifted)
+
+
+@pytest.mark.parametrize("scale", [1, 1e-22, 1e22])
+@pytest.mark.parametrize("noise", [1e-2, 1e-6])
+def test_pca_of_a_large_float32_cube_keeps_its_small_variances(scale, noise):
+    rng = np.random.default_rng(0)
+    cube = rng.random((130, 130, 3)) @ rng.random((3, 12)) + rng.normal(0, noise, (130, 130, 12))
+    cube = (scale * cube).astype(np.float32)
+    expected = np.linalg.eigvalsh(np.cov(cube.reshape(-1, 12).T.astype(float), bias=True))
+    np.testing.assert_allclose(hsilab.pca(cube, 6).variances, expected[:5:-1], rtol=1e-3)
