@@ -8,7 +8,7 @@ import numpy as np
 from hsilab.cube import Array
 from hsilab.strides import SIDE, copy, line, prefetch, transpose_square
 from hsilab.survey import adjacent_axis
-from hsilab.threads import kernel, pieces, spread
+from hsilab.threads import allocating_kernel, pieces, spread
 
 _CHUNK_BYTES = 2**21
 
@@ -60,7 +60,7 @@ def chunks(matrix: Array | Gathered, part: slice) -> Iterator[tuple[slice, Array
         yield rows, values[:count]
 
 
-@kernel
+@allocating_kernel
 def _targets(valid: Array, first: int, count: int, is_turned: bool) -> Array:
     """Each pixel's row in an output of `count` rows, or -1."""
     targets, at = np.empty(valid.shape[::-1] if is_turned else valid.shape, np.int64), first
@@ -73,7 +73,7 @@ def _targets(valid: Array, first: int, count: int, is_turned: bool) -> Array:
     return targets
 
 
-@kernel
+@allocating_kernel
 def _copy_pixels(block: Array, valid: Array, first: int, band_runs: Array, out: Array) -> None:
     targets = _targets(valid, first, len(out), False)
     for row in range(block.shape[0]):
@@ -87,7 +87,7 @@ def _copy_pixels(block: Array, valid: Array, first: int, band_runs: Array, out: 
                     at += length
 
 
-@kernel
+@allocating_kernel
 def _transpose_pixels(
     block: Array, valid: Array, first: int, is_turned: bool, bands: Array, out: Array
 ) -> None:

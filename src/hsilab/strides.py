@@ -1,13 +1,11 @@
-"""Vector access, for Numba kernels, to a block of pixels whose strides are known only at run time."""
+"""Vector access, for Numba kernels, to arrays whose strides are known only at run time."""
 
 from typing import Any
-
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-
 
 SIDE = 16
 """Of the square that `transpose_square` moves."""

@@ -7,7 +7,7 @@ import numpy as np
 from hsilab import memory
 from hsilab.cube import Array, Cube
 from hsilab.strides import line
-from hsilab.threads import inlined, kernel, pieces, spread
+from hsilab.threads import allocating_kernel, inlined, kernel, pieces, spread
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ def _mask_by_pixel(
             valid[row, col] &= not gaps
 
 
-@kernel
+@allocating_kernel
 def _mask_by_band(
     block: Array, good: Array, bands: Array, may_have_gaps: bool, marker: float, valid: Array
 ) -> None:
@@ -165,7 +165,7 @@ def _mask_by_band(
             valid[row, col] &= not filled[col]
 
 
-@kernel
+@allocating_kernel
 def _find_variation(
     block: Array, pixels: Array, bands: Array, marker: float, first: Array, varies: Array
 ) -> None:

@@ -29,12 +29,20 @@ _OPTIONS: dict[str, Any] = {
 
 
 def kernel(function: F) -> F:
-    """Compile with Numba for use from the pool, and cache on disk."""
+    """Compile with Numba for use from the pool, and cache on disk. It may create no array.
+
+    That spares it the counting of references, which is slow both to compile and to run.
+    """
+    return cast(F, numba.njit(nogil=True, cache=True, _nrt=False, **_OPTIONS)(function))
+
+
+def allocating_kernel(function: F) -> F:
+    """A `kernel` that creates arrays; no other kind may call it."""
     return cast(F, numba.njit(nogil=True, cache=True, **_OPTIONS)(function))
 
 
 def inlined(function: F) -> F:
-    """Compile a piece of a kernel: it allocates nothing, and only kernels call it."""
+    """Compile a piece of a `kernel`, which only kernels call."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
     return cast(F, numba.njit(**options, **_OPTIONS)(function))
 

@@ -16,7 +16,7 @@ def endmembers(pixels: Pixels, indices: Array) -> Endmembers:
 def reduced_blocks(pixels: Pixels, origin: Array, weights: Array) -> Blocks:
     ops = linear.on(pixels.backend)
     return pixels.derive(
-        lambda x: ops.project(x, origin, weights, np.float64), 8 * weights.shape[1]
+        lambda x: ops.project(x, origin, weights, np.float32), 4 * weights.shape[1]
     )
 
 

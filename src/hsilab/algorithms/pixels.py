@@ -15,7 +15,7 @@ from hsilab.errors import InputError
 from hsilab.gathering import Gathered
 from hsilab.stages import stage, tracked
 from hsilab.survey import Survey, native_rows, native_type, survey
-from hsilab.threads import alongside
+from hsilab.threads import alongside, pieces, spread
 
 MAX_BANDS = 4096
 
@@ -95,7 +95,7 @@ class Pixels:
                 return part
             if joined is None:
                 joined = memory.allocate((self.count, *part.shape[1:]), part.dtype)
-            joined[span] = part
+            _copy(part, joined[span])
         assert joined is not None
         return joined
 
@@ -139,8 +139,13 @@ class Pixels:
         if self.count == self.valid.size:
             return values.astype(dtype, copy=False).reshape(shape)
         image = memory.allocate(shape, dtype)
-        image[~self.valid] = fill
-        image[self.valid] = values
+
+        def lay_out(rows: slice) -> None:
+            image[rows] = fill
+            image[rows][self.valid[rows]] = values[self.span(rows)]
+
+        spread(lay_out, pieces(len(image), 2**19 // image[0].size))
+
         return image
 
     def all_bands(self, spectra: Array) -> Array:
@@ -148,6 +153,12 @@ class Pixels:
         full = np.full((*spectra.shape[:-1], len(self.good_bands)), np.nan)
         full[..., self.good_bands] = spectra
         return full
+
+
+def _copy(source: Array, target: Array) -> None:
+    """On several threads, which share the cost of touching fresh pages."""
+    parts = pieces(len(source), 2**20 // source[0].size)
+    spread(lambda part: np.copyto(target[part], source[part]), parts)
 
 
 def _survey_while_uploading(cube: Cube, backend: Backend) -> tuple[Survey, Matrix | None]:

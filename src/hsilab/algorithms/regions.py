@@ -6,7 +6,7 @@ import numpy as np
 
 from hsilab.backends.merging import Merges, Tiles
 from hsilab.cube import Array
-from hsilab.threads import inlined, kernel
+from hsilab.threads import allocating_kernel, inlined
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Regions:
         return after, self.leaves[pairs], merges.costs[done]
 
 
-@kernel
+@allocating_kernel
 def pixel_edges(valid: Array, neighbours: int) -> Array:
     """Adjacent pairs of valid pixels, numbered in row-major order."""
     rows, cols = valid.shape
@@ -49,7 +49,7 @@ def pixel_edges(valid: Array, neighbours: int) -> Array:
     return edges[:found]
 
 
-@kernel
+@allocating_kernel
 def contracted(edges: Array, owners: Array, count: int) -> Array:
     """The edges between different owners, each once."""
     starts = np.zeros(count + 1, np.int64)
@@ -72,7 +72,7 @@ def contracted(edges: Array, owners: Array, count: int) -> Array:
     return unique[:found]
 
 
-@kernel
+@allocating_kernel
 def components(count: int, edges: Array) -> Array:
     """Each node's connected component, numbered from 0 in order of first appearance."""
     parents = np.arange(count)
@@ -94,7 +94,7 @@ def _root(parents: Array, node: int) -> int:
     return node
 
 
-@kernel
+@allocating_kernel
 def _owners(count: int, remaining: Array, pairs: Array) -> Array:
     owners = np.empty(count, np.int32)
     for place in range(len(remaining)):
@@ -112,7 +112,7 @@ def best_first_order(leaves: int, pairs: Array, costs: Array) -> Array:
     return np.sort(keys << 32 | np.arange(len(keys))) & 0xFFFFFFFF
 
 
-@kernel
+@allocating_kernel
 def _subtree_peaks(leaves: int, pairs: Array, costs: Array) -> Array:
     peaks, highest = np.empty(len(costs)), np.zeros(leaves)
     for merge in range(len(costs)):
@@ -121,7 +121,7 @@ def _subtree_peaks(leaves: int, pairs: Array, costs: Array) -> Array:
     return peaks
 
 
-@kernel
+@allocating_kernel
 def _split(
     tile_of: Array, sizes: Array, edges: Array, count: int
 ) -> tuple[Array, Array, Array, Array, Array]:

@@ -111,17 +111,23 @@ def _operation(function: Callable[..., Any]) -> Any:
 @_operation
 def lanes(_: Any, array: Any) -> Any:
     """How many of the array's values a machine vector holds; of a tile, its width."""
-    vector = array.dtype if isinstance(array, types.UniTuple) else Vector(array.dtype, 1)
+    vector = (
+        array.dtype
+        if isinstance(array, types.UniTuple)
+        else Vector(getattr(array, "dtype", array), 1)
+    )
     count = vector.lanes * vector.parts
     return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
 
 
 @_operation
 def zero_tile(_: Any, array: Any, rows: Any, vectors: Any) -> Any:
-    """Zeros of the array's type; `rows` and `vectors` are constants. Take `[0]` for a vector."""
+    """Zeros of an array's or number's type; `rows` and `vectors` are constants. Take `[0]` for a vector."""
     if not all(isinstance(size, types.IntegerLiteral) for size in (rows, vectors)):
         return None
-    tile = types.UniTuple(Vector(array.dtype, vectors.literal_value), rows.literal_value)
+    tile = types.UniTuple(
+        Vector(getattr(array, "dtype", array), vectors.literal_value), rows.literal_value
+    )
     return tile(array, rows, vectors), lambda context, *_: context.get_constant_null(tile)
 
 
@@ -422,7 +428,7 @@ def totals(_: Any, tile: Any) -> Any:
 
 
 @_operation
-def _reinterpret(_: Any, value: Any) -> Any:
+def reinterpret(_: Any, value: Any) -> Any:
     """A float64's bits as an int64, or the reverse."""
     other = types.int64 if value == types.float64 else types.float64
     return other(value), lambda context, builder, _, args: builder.bitcast(
@@ -433,9 +439,9 @@ def _reinterpret(_: Any, value: Any) -> Any:
 @inlined
 def log(value: float) -> float:
     """Of a positive, normal float64. Unlike the C library's, it lets a loop vectorise."""
-    bits = _reinterpret(value)
+    bits = reinterpret(value)
     exponent = (bits - 0x3FE6A09E667F3BCD) >> 52  # leaves a mantissa between 1/√2 and √2
-    mantissa = _reinterpret(bits - (exponent << 52))
+    mantissa = reinterpret(bits - (exponent << 52))
     ratio = (mantissa - 1) / (mantissa + 1)
     series = 0.0
     for odd in range(19, 0, -2):

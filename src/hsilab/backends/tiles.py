@@ -13,7 +13,7 @@ from hsilab.threads import inlined, kernel
 
 
 def in_strips(function: Callable[..., None]) -> Callable[..., None]:
-    """Turn `function(zeros, col, arguments)`, which does one strip of columns with tiles like `zeros`,
+    """Turn `function(zeros, col, arguments)`, which does a strip of columns with such tiles,
     into `(array, start, stop, arguments)`, which covers those of the array's columns.
     """
     visit = inlined(function)

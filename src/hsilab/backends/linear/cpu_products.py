@@ -11,7 +11,7 @@ from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
 from hsilab.cube import Array
 from hsilab.gathering import Gathered, chunks
 from hsilab.strides import prefetch
-from hsilab.threads import inlined, kernel, pieces, spread
+from hsilab.threads import allocating_kernel, inlined, kernel, pieces, spread
 
 T = TypeVar("T")
 Block = Array | Gathered
@@ -160,7 +160,7 @@ def _lengths(block: Array, out: Array) -> None:
         out[pixel] = simd.total(total)
 
 
-@kernel
+@allocating_kernel
 def _extremes(block: Array, work: _Work, offsets: Array, relative: bool) -> tuple[Array, Array]:
     product, columns, like = work.product, work.columns, simd.zero_tile(work.product, 1, 1)[0]
     found = np.empty((2, product.shape[1]))

@@ -32,10 +32,11 @@ def sums(block: Array | Gathered, origin: Array, exact: bool = True) -> tuple[Ar
             aligned_zeros((size, size), float),
             strips(np.int32 if is_short else floats),
         )
+        squares = np.empty((1, size), np.float32)
         for _, values in chunks(block, part):
             if not is_short:
                 _add_floats(values, real, packed, products)
-            elif (done := _add_shorts(values, whole, packed, products)) < len(values):
+            elif (done := _add_shorts(values, whole, packed, squares, products)) < len(values):
                 _add_floats(values[done:], real, strips(floats), products)
         return products
 
@@ -63,14 +64,13 @@ def _add_floats(block: Array, origin: Array, packed: Array, products: Array) -> 
 
 
 @kernel
-def _add_shorts(block: Array, origin: Array, packed: Array, products: Array) -> int:
+def _add_shorts(block: Array, origin: Array, packed: Array, squares: Array, products: Array) -> int:
     """Exactly, two pixels to a lane, until the values grow too large; returns how many it took.
 
     No product's sum exceeds the larger of its bands' sums of squares, so those show an overflow.
     """
     bands, width = block.shape[1], 3 * simd.lanes(packed)
     like, first, depth = simd.zero_tile(packed, 1, 1)[0], 0, _DEPTH
-    squares = np.empty((1, len(products)), np.float32)
     real = simd.zero_tile(squares, 1, 1)[0]
     while first < len(block) and depth >= _SHALLOWEST:
         count, peak = min(2 * depth, len(block) - first), real

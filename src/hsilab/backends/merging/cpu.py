@@ -1,16 +1,15 @@
 """Region merging in Numba, a thread to a tile.
 
-A region lists its neighbours with the costs from when it last changed, and the heap holds only
+A region lists its neighbours with the costs from when it last changed, and the queue holds only
 its least edge. Nothing is updated when a neighbour changes, for the neighbour then owns that
 edge; the stale entry is noticed when it comes to the top.
 """
 
-import heapq
-
 import numpy as np
 
 from hsilab.backends import simd
-from hsilab.backends.merging import BSMSE, DWARFS, SAM, SID, Criterion, Merges, Tiles
+from hsilab.backends.merging import BSMSE, DWARFS, SAM, SID, Criterion, Merges, Tiles, cpu_queue
+from hsilab.backends.merging.cpu_queue import CACHED, NOTHING, Queue
 from hsilab.cube import Array
 from hsilab.strides import prefetch
 from hsilab.threads import inlined, kernel, pieces, spread
@@ -19,12 +18,6 @@ from hsilab.threads import inlined, kernel, pieces, spread
 _PARENT, _SIZE, _CHANGED, _START, _LENGTH, _SLOT, _SEEN, _REGION = range(8)
 _BLOCKED = -1
 """As `_PARENT`. A free node is its own parent."""
-
-Entry = tuple[float, int, int, int]
-"""Of the heap: cost, merged size, both ends, and the owner with its last change."""
-_NO_EDGE = (np.inf, 2**62, 0, 0)
-_CACHED = 4096
-"""Regions that fit in the cache."""
 
 
 def grow(means: Array, tiles: Tiles, criterion: Criterion) -> tuple[Merges, Array]:
@@ -45,8 +38,11 @@ def grow(means: Array, tiles: Tiles, criterion: Criterion) -> tuple[Merges, Arra
         # Allocated by NumPy, large arrays get huge pages, which random access needs.
         lists = tuple(np.empty((2, 4 * len(ends)), dtype) for dtype in (np.int32, np.float64))
         _start_lists(table, ends, costs, own, lists[0][0], lists[1][0])
+        spare, queue = np.arange(own, dtype=np.int32), cpu_queue.empty(own)
         found = merges.pairs[nodes], merges.costs[nodes]
-        return _grow(means, pool, table, lists, own, int(tiles.keep[tile]), rule, *found)
+        done = _grow(means, pool, table, lists, spare, queue, int(tiles.keep[tile]), rule, *found)
+        _collect(means, pool, table, own, remaining := np.empty((own - done, means.shape[1])))
+        return remaining
 
     return merges, np.concatenate(spread(run, range(len(tiles.own))))
 
@@ -74,9 +70,11 @@ def _cost(
             ratio = simd.log(x / y)
             sum_a, sum_b, log_a, log_b = sum_a + x, sum_b + y, log_a + x * ratio, log_b + y * ratio
         return max(log_a / sum_a - log_b / sum_b, 0.0)
-    squares = 0.0
-    for band in range(a.shape[1]):
-        squares += (np.float64(a[i, band]) - np.float64(b[j, band])) ** 2
+    upper = lower = zero = simd.zero_tile(np.float64(0), 1, 1)[0]
+    for band in range(0, a.shape[1], simd.lanes(np.float64(0))):
+        gaps = simd.widen(zero, a, i, band) - simd.widen(zero, b, j, band)
+        upper, lower = lower + gaps * gaps, upper
+    squares = simd.total(upper + lower)
     return np.sqrt(squares * (1.0 * size_a * size_b / (size_a + size_b) if kind == BSMSE else 1))
 
 
@@ -96,26 +94,26 @@ def _grow(
     pool: Array,
     table: Array,
     lists: tuple[Array, Array],
-    own: int,
+    spare: Array,
+    queue: Queue,
     keep: int,
     rule: tuple[int, float],
     pairs: Array,
     merge_costs: Array,
-) -> Array:
-    side, others, costs = 0, lists[0][0], lists[1][0]
-    later = [_least_edge(table, others, costs, node) for node in range(own)]
-    heap, bound = later[:0], _NO_EDGE
-    spare = list(range(own - 1, -1, -1))
-    end, done, halves = len(others) // 2, 0, 2 * own
+) -> int:
+    """Returns the number of merges. `spare[used:]` are the pool's free slots."""
+    side, others, costs, own = 0, lists[0][0], lists[1][0], len(pool)
+    for node in range(own):
+        _queue_least_edge(queue, table, others, costs, node)
+    end, done, halves, used = len(others) // 2, 0, 2 * own, 0
     while halves > 2 * keep:
-        if not heap:
-            bound = _refill(heap, later)
-        if not heap or heap[0][0] == np.inf:
+        entry, is_from_batch = cpu_queue.pop(queue)
+        if entry == NOTHING:
             break
-        cost, size, ends_code, owner_code = heapq.heappop(heap)
+        if is_from_batch and own > CACHED:
+            _look_ahead(means, pool, table, others, costs, queue)
+        cost, size, ends_code, owner_code = entry
         a, b, owner = ends_code >> 32, ends_code & 0xFFFFFFFF, owner_code >> 32
-        for place in range(min(len(heap), 3 if own > _CACHED else 0)):
-            _look_ahead(means, pool, table, others, heap[place][2], place == 0)
         if not _is_alive(table, owner) or table[owner, _CHANGED] != owner_code & 0xFFFFFFFF:
             continue
         if _is_open(table, a, b) and table[a, _SIZE] + table[b, _SIZE] == size:
@@ -123,61 +121,62 @@ def _grow(
                 table[a, _PARENT] = table[b, _PARENT] = _BLOCKED
                 halves -= 1
             else:
-                pairs[done, 0], pairs[done, 1], merge_costs[done] = a, b, cost
+                pairs[done, 0], pairs[done, 1], merge_costs[done] = a, b, simd.reinterpret(cost)
                 done, halves, owner = done + 1, halves - 2, a
                 if end + table[a, _LENGTH] + table[b, _LENGTH] > len(others):
                     side = 1 - side
                     end = _compact(table, others, costs, lists[0][side], lists[1][side])
                     others, costs = lists[0][side], lists[1][side]
                 end = _join_lists(means, pool, table, others, a, b, end, done)
-                _join_means(means, pool, table, a, b, spare)
+                used = _join_means(means, pool, table, a, b, spare, used)
                 _find_costs(means, pool, table, others, costs, a, rule)
-        entry = _least_edge(table, others, costs, owner)
-        if entry <= bound:
-            heapq.heappush(heap, entry)
-        elif entry[0] < np.inf:
-            later.append(entry)
-    remaining, place = np.empty((own - done, means.shape[1])), 0
-    for node in range(own):
-        if _is_alive(table, node):
-            slot, region = table[node, _SLOT], table[node, _REGION]
-            for band in range(means.shape[1]):
-                remaining[place, band] = pool[slot, band] if slot >= 0 else means[region, band]
-            place += 1
-    return remaining
+        _queue_least_edge(queue, table, others, costs, owner)
+    return done
 
 
 @kernel
-def _refill(heap: list[Entry], later: list[Entry]) -> Entry:
-    """Move the least entries to the heap, which so stays in cache; returns the bound on them."""
-    bound = _NO_EDGE
-    if len(later) > _CACHED:
-        sample = [later[index * len(later) // 256] for index in range(256)]
-        heapq.heapify(sample)
-        for _ in range(max(16, 128 * _CACHED // len(later))):
-            bound = heapq.heappop(sample)
-    kept = 0
-    for entry in later:
-        if entry <= bound:
-            heap.append(entry)
-        else:
-            later[kept], kept = entry, kept + 1
-    del later[kept:]
-    heapq.heapify(heap)
-    return bound
+def _collect(means: Array, pool: Array, table: Array, own: int, remaining: Array) -> None:
+    place = 0
+    for node in range(own):
+        if _is_alive(table, node):
+            if table[node, _SLOT] >= 0:
+                _mix(remaining, place, pool, table[node, _SLOT], -1.0)
+            else:
+                _mix(remaining, place, means, table[node, _REGION], -1.0)
+            place += 1
 
 
 @inlined
 def _look_ahead(
-    means: Array, pool: Array, table: Array, others: Array, ends: int, is_next: bool
+    means: Array, pool: Array, table: Array, others: Array, costs: Array, queue: Queue
 ) -> None:
-    """Fetch what the merge of an edge near the top of the heap would wait for."""
-    for node in (ends >> 32, ends & 0xFFFFFFFF):
-        if is_next:
-            prefetch(others, (table[node, _START],))
-            _prefetch_mean(means, pool, table, node)
-        else:
-            prefetch(table, (node, 0))
+    """Fetch what coming merges will wait for, each link of the chain ahead of the next."""
+    for shift in (0, 32):
+        prefetch(table, (cpu_queue.upcoming(queue, 16)[2] >> shift & 0xFFFFFFFF, 0))
+        node = cpu_queue.upcoming(queue, 10)[2] >> shift & 0xFFFFFFFF
+        prefetch(others, (table[node, _START],))
+        prefetch(costs, (table[node, _START],))
+        if len(pool) < 8 * CACHED:  # the rest costs more than it saves
+            continue
+        node = cpu_queue.upcoming(queue, 5)[2] >> shift & 0xFFFFFFFF
+        for at in _entries(table, node):
+            prefetch(table, (others[at], 0))
+        ends = cpu_queue.upcoming(queue, 1)[2]
+        if _is_alive(table, ends >> 32) and _is_alive(table, ends & 0xFFFFFFFF):
+            _prefetch_mean(means, pool, table, ends >> shift & 0xFFFFFFFF)
+            for at in _entries(table, ends >> shift & 0xFFFFFFFF):
+                if _is_alive(table, others[at]):
+                    _prefetch_mean(means, pool, table, others[at])
+                else:
+                    prefetch(table, (table[others[at], _PARENT], 0))
+
+
+@inlined
+def _entries(table: Array, node: int) -> range:
+    """Where a node's list lies. Unsigned, the indices need no test for counting from the end."""
+    return range(
+        np.uint64(table[node, _START]), np.uint64(table[node, _START] + table[node, _LENGTH])
+    )
 
 
 @kernel
@@ -185,8 +184,9 @@ def _start_lists(
     table: Array, ends: Array, edge_costs: Array, own: int, others: Array, costs: Array
 ) -> None:
     """Every node's neighbours, with room left for lists to come. The lower end owns each edge."""
-    for node in ends.ravel():
-        table[node, _LENGTH] += 1
+    for edge in range(len(ends)):
+        table[ends[edge, 0], _LENGTH] += 1
+        table[ends[edge, 1], _LENGTH] += 1
     start = 0
     for node in range(len(table)):
         table[node, _PARENT], table[node, _SLOT] = node if node < own else _BLOCKED, -1
@@ -227,10 +227,11 @@ def _is_open(table: Array, a: int, b: int) -> bool:
 
 
 @inlined
-def _least_edge(table: Array, others: Array, costs: Array, node: int) -> Entry:
+def _queue_least_edge(queue: Queue, table: Array, others: Array, costs: Array, node: int) -> None:
+    """As its cost's bits, merged size, both ends, and the owner with its last change."""
 
     best, best_size, best_ends, changed = np.inf, 0, 0, table[node, _CHANGED]
-    for at in range(table[node, _START], table[node, _START] + table[node, _LENGTH]):
+    for at in _entries(table, node):
         other = others[at]
         if (
             costs[at] <= best
@@ -244,7 +245,10 @@ def _least_edge(table: Array, others: Array, costs: Array, node: int) -> Entry:
             )
             if costs[at] < best or size < best_size or (size == best_size and ends < best_ends):
                 best, best_size, best_ends = costs[at], size, ends
-    return best, best_size, best_ends, node << 32 | changed
+    if best < np.inf:
+        cpu_queue.push(
+            queue, (simd.reinterpret(abs(best)), best_size, best_ends, node << 32 | changed)
+        )
 
 
 @inlined
@@ -254,7 +258,7 @@ def _join_lists(
     """Give `a` a new list, at `end`, of its own and `b`'s present neighbours."""
     table[b, _PARENT], table[a, _SEEN], table[a, _CHANGED], start = a, time, time, end
     for node in (a, b):
-        for at in range(table[node, _START], table[node, _START] + table[node, _LENGTH]):
+        for at in _entries(table, node):
             first = other = others[at]
             while table[other, _PARENT] != other and table[other, _PARENT] != _BLOCKED:
                 other = table[other, _PARENT]
@@ -277,32 +281,39 @@ def _prefetch_mean(means: Array, pool: Array, table: Array, node: int) -> None:
 
 @inlined
 def _prefetch_row(array: Array, row: int) -> None:
-    for col in range(0, min(array.shape[1], 512 // array.itemsize), 64 // array.itemsize):
+    for col in range(0, min(array.shape[1], 32 * simd.lanes(array)), simd.lanes(array)):
         prefetch(array, (row, col))
 
 
-@kernel
-def _join_means(means: Array, pool: Array, table: Array, a: int, b: int, spare: list[int]) -> None:
+@inlined
+def _join_means(
+    means: Array, pool: Array, table: Array, a: int, b: int, spare: Array, used: int
+) -> int:
+    """Returns how many slots are then in use."""
     if table[a, _SLOT] < 0:
-        table[a, _SLOT] = spare.pop()
+        table[a, _SLOT], used = spare[used], used + 1
         _mix(pool, table[a, _SLOT], means, table[a, _REGION], -1.0)
     share = table[b, _SIZE] / (table[a, _SIZE] + table[b, _SIZE])
     if table[b, _SLOT] < 0:
         _mix(pool, table[a, _SLOT], means, table[b, _REGION], share)
     else:
         _mix(pool, table[a, _SLOT], pool, table[b, _SLOT], share)
-        spare.append(table[b, _SLOT])
+        used -= 1
+        spare[used] = table[b, _SLOT]
     table[a, _SIZE], table[b, _SIZE] = table[a, _SIZE] + table[b, _SIZE], 0
+    return used
 
 
 @inlined
 def _mix(pool: Array, slot: int, source: Array, row: int, share: float) -> None:
     """Move `pool[slot]` by `share` towards `source[row]`; for a negative share, copy that."""
-    for band in range(pool.shape[1]):
-        value = np.float64(source[row, band])
-        pool[slot, band] = (
-            value if share < 0 else pool[slot, band] + (value - pool[slot, band]) * share
-        )
+    like = simd.zero_tile(pool, 1, 1)[0]
+    for band in range(0, pool.shape[1], simd.lanes(pool)):
+        values = simd.widen(like, source, row, band)
+        if share >= 0:
+            before = simd.widen(like, pool, slot, band)
+            values = before + (values - before) * share
+        simd.narrow(values, pool, slot, band)
 
 
 @inlined
@@ -316,7 +327,7 @@ def _find_costs(
     rule: tuple[int, float],
 ) -> None:
     slot, size = table[node, _SLOT], table[node, _SIZE]
-    for at in range(table[node, _START], table[node, _START] + table[node, _LENGTH]):
+    for at in _entries(table, node):
         other = others[at]
         if not _is_open(table, node, other):
             costs[at] = np.inf

@@ -24,7 +24,10 @@
 #define FLOAT_INFINITY __int_as_float(0x7f800000)
 #define FLOAT4 make_float4
 #define LOCAL_ADDRESS(pointer) ((unsigned int)__cvta_generic_to_shared(pointer))
-#define FAST_RSQRT rsqrtf
+FUNCTION float FAST_RSQRT(float x) {  // rsqrtf would spend three more steps on denormals
+  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
 #define FAST_DIVIDE __fdividef
 typedef long long i64;
 typedef unsigned long long u64;

@@ -6,7 +6,7 @@ from hsilab.backends import simd
 from hsilab.backends.simd import aligned_zeros, padded
 from hsilab.backends.solvers import CONVERGED, DEPENDENT, ISRA_START, TINY
 from hsilab.cube import Array
-from hsilab.threads import inlined, kernel, pieces, spread
+from hsilab.threads import allocating_kernel, inlined, kernel, pieces, spread
 
 # Rows of the active-set solver's table of vectors.
 _VALUE, _SCHUR, _FLOOR, _PIVOT_COLUMN, _CURRENT, _GAIN = range(6)
@@ -31,7 +31,7 @@ def nonnegative(targets: Array, gram: Array, rank: int, sum_to_one: bool) -> Arr
     return out
 
 
-@kernel
+@allocating_kernel
 def _active_set(
     targets: Array, gram: Array, sum_to_one: bool, swept: Array, table: Array, out: Array
 ) -> None:

@@ -12,10 +12,9 @@ from hsilab import phases
 from hsilab.backends import simd
 from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
 from hsilab.backends.topics import TINY
-
 from hsilab.cube import Array
 from hsilab.strides import prefetch
-from hsilab.threads import inlined, kernel, pieces, spread, thread_count
+from hsilab.threads import allocating_kernel, inlined, kernel, pieces, spread, thread_count
 
 _LANES = padded(1, np.float32)
 _STRIP = 3 * _LANES
@@ -87,7 +86,7 @@ def _model(own: Array, topics: Array, n: int, word: int, col: int) -> simd.Tile:
     return tile
 
 
-@kernel
+@allocating_kernel
 def _advance(
     factors: tuple[Array, Array, Array, int],
     bounds: Array,
@@ -113,7 +112,7 @@ def _advance(
         phases.wait(board, phase)
 
 
-@kernel
+@allocating_kernel
 def _update_topic(topics: Array, k: int, words: int, totals: Array, threshold: float) -> None:
     row, total, lowered = np.empty(words), 0.0, 0.0
     row.fill(0)
@@ -216,7 +215,7 @@ def _update_shares(own: Array, gains: Array, n: int, threshold: float) -> None:
             simd.store(simd.maximum(simd.load(zero, own, k, col) * lowered, TINY), own, k, col)
 
 
-@kernel
+@allocating_kernel
 def _likelihood(data: Array, shares: Array, topics: Array, n: int) -> tuple[float, float]:
     models = np.empty(data.shape[1:], np.float32)
     weighted = total = 0.0

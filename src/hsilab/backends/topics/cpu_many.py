@@ -9,7 +9,7 @@ from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
 from hsilab.backends.topics import TINY
 from hsilab.backends.topics.reference import normalised
 from hsilab.cube import Array
-from hsilab.threads import inlined, kernel, pieces, spread
+from hsilab.threads import allocating_kernel, inlined, kernel, pieces, spread
 
 
 class ManyTopics:
@@ -73,7 +73,7 @@ def _fill(block: Array, factor: float, data: Array) -> None:
             data[pixel, word] = max(block[pixel, word] * factor, 0)
 
 
-@kernel
+@allocating_kernel
 def _step(
     data: Array,
     shares: Array,
@@ -133,7 +133,7 @@ def _rescale(
     return simd.total(total)
 
 
-@kernel
+@allocating_kernel
 def _likelihood(data: Array, shares: Array, topics: Array, model: Array) -> tuple[float, float]:
     depths = np.full(data.shape[1], len(topics), np.int32)
     weighted = total = 0.0

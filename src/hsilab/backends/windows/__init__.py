@@ -7,13 +7,13 @@ import numpy as np
 
 from hsilab.backends.base import Backend, Matrix
 from hsilab.cube import Array
-from hsilab.threads import kernel
+from hsilab.threads import allocating_kernel
 
 RIDGE = 1e-11
 """Times the scene's covariance, added to every window's so that it can be factorised."""
 TOLERANCE = 1e-3
 """A window is singular for a pixel if the ridge changes its score by more than this share."""
-FLOAT32_SENSITIVITY = 700.0
+FLOAT32_SENSITIVITY = 1000.0
 """Rounding the scatter matrix S changes the score xᵀv, v = S⁻¹x, by a few ε·Σ peakᵢ·vᵢ², where
 peakᵢ is the most that Sᵢᵢ has held. Float32 gives up where that sum exceeds this many scores."""
 SEGMENT = 64
@@ -55,7 +55,7 @@ class Slab:
         return _stretches(self.pending, -(-cols // -(-cols // length)))
 
 
-@kernel
+@allocating_kernel
 def _stretches(pending: Array, length: int) -> Array:
     """Each starts at a pending pixel, and ends within `length`, or before a long gap."""
     found, count = np.empty((np.count_nonzero(pending), 3), np.int32), 0

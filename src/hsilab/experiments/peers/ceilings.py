@@ -34,7 +34,10 @@ def shares(
     """Columns of a job's row."""
     defaults = {name: argument.default for name, argument in catalog.arguments(algorithm).items()}
     ceilings, count = measured(backend.is_gpu), int(cube.valid.sum())
-    work = multiply_adds(algorithm, int(cube.good_bands.sum()), defaults | params)
+    is_short = cube.data.dtype.kind in "iu" and cube.data.dtype.itemsize <= 2
+    work = multiply_adds(
+        algorithm, int(cube.good_bands.sum()), is_short and not backend.is_gpu, defaults | params
+    )
     least = {
         "bandwidth": count * cube.shape[2] * cube.data.dtype.itemsize / ceilings.bandwidth,
         "arithmetic": count * work / ceilings.arithmetic,
@@ -47,18 +50,18 @@ def shares(
     }
 
 
-def multiply_adds(algorithm: str, bands: int, params: dict[str, Any]) -> float:
-    """For each pixel."""
+def multiply_adds(algorithm: str, bands: int, pairs: bool, params: dict[str, Any]) -> float:
+    """For each pixel. With `pairs`, the moments take two 16-bit products at a time."""
     n = len(params["spectra"]) if params.get("spectra") is not None else params.get("n") or 0
     steps, deep = params.get("iterations", 0), params.get("deep_topics", 0)
-    moments, projection = bands**2, 2 * bands * n
+    moments, projection = bands**2 / (4 if pairs else 1), bands * n
     match algorithm:
         case "rx" | "detect":
-            work = 2 * moments
+            work = moments + bands**2
         case "local_rx":
             work = bands**3 / 6 + ((params["window"] or 23) + params["guard"] + 2) * bands**2
         case "pca" | "spca":
-            work = (moments + projection) / 2
+            work = min(moments, bands**2 / 2) + projection
         case "vd" | "hysime" | "nfindr" | "vca" | "chain" | "unmix" | "hyca_encode":
             work = moments + projection
         case "osp" | "uls" | "nnls" | "fcls" | "isra":

@@ -3,7 +3,6 @@
 import importlib
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
