@@ -24,7 +24,7 @@ KERNELS = [
             {"REAL": F8, "DOUBLE": 1, "TENSOR": 1},
         )
     ),
-    ("windows/in_memory.c", {"RANK": 580, "TOLERANCE": 1e-3, "THREADS": 256, "REGISTERS": 128}),
+    ("windows/in_memory.c", {"RANK": 580, "TOLERANCE": 1e-3, "THREADS": 256, "TENSOR": 1}),
     ("solvers/kernels.c", {"N": 26, "ISRA_START": 1e-3, "TINY": 1e-18}),
     (
         "solvers/kernels.c",

@@ -35,13 +35,16 @@ def score(slab: Slab, window: Window, prior: int) -> Array:
         *(window.size, window.guard, window.center, prior, dtype.type(window.ridge)),
         scores,
     )
-    constants: dict[str, object] = {"RANK": rank, "TOLERANCE": TOLERANCE}
+    constants: dict[str, object] = {
+        "RANK": rank,
+        "TOLERANCE": TOLERANCE,
+        "TENSOR": device.has_tensor_cores,
+    }
     if in_registers:
         double = dtype == np.float64
         constants |= {
             "REAL": dtype,
             "DOUBLE": double,
-            "TENSOR": device.has_tensor_cores,
             "ROUNDING": (not double) / FLOAT32_SENSITIVITY,
         }
         launch = device.kernel(_HERE / "in_registers.c", "score", **constants)
@@ -49,7 +52,7 @@ def score(slab: Slab, window: Window, prior: int) -> Array:
     else:
         height = 16 * groups_for(rank, 16)
         threads = min(256, 32 * groups_for(height + 1, 32)) if device.is_gpu else 4
-        per_group = (2 * height + 65) * (height + 16)
+        per_group = (2 * height + 65) * (height + 48)
         groups = max(1, device.scratch_bytes() // (8 * per_group))
         groups = min(len(segments), groups, device.units * max(2, 512 // max(threads, 64)))
         workspace = device.empty((groups, per_group), np.float64)

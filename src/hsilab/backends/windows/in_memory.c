@@ -1,20 +1,44 @@
-// Float64, for any RANK. Constants: THREADS.
-// The upper triangle lives in global memory and is factorised from the left,
-// 16 rows at a time and a thread to a column. The pixel x is one more column.
+// Float64, for any RANK. Constants: THREADS, TENSOR.
+// The upper triangle lives in global memory and is factorised from the left, 16 rows at a time.
+// The pixel x is one more column. A team of threads takes 16 rows of as many columns as it has.
 
 #include "walk.h"
 
 #define CHUNK 64
 #define HEIGHT (16 * BLOCKS)
-#define STRIDE (HEIGHT + 16)
+#define STRIDE (HEIGHT + 48)
+#define EACH_ENTRY UNROLL for (int e = 0; e < 16; e++)
 
-// sum += factor · row[0..16)
-FUNCTION void add_row(double sum[16], GLOBAL const double *row, double factor) {
-  UNROLL for (int i = 0; i < 8; i++) {
-    const double2 pair = ((GLOBAL const double2 *)row)[i];
-    sum[2 * i] += factor * pair.x;
-    sum[2 * i + 1] += factor * pair.y;
+#if TENSOR
+#define TEAM 32
+#define ROW(e) ((e) / 8 * 8 + THREAD % 32 / 4)
+#define COL(e) ((e) / 2 % 4 * 8 + THREAD % 4 * 2 + (e) % 2)
+#else
+#define TEAM 1
+#define ROW(e) (e)
+#define COL(e) 0
+#endif
+#define TEAMS (THREADS / TEAM)
+
+// Adds the outer products of the first `added` rows of `down` and `across`, and takes away those
+// of the rest, up to `count`.
+FUNCTION void add_products(double sum[16], GLOBAL const double *down, GLOBAL const double *across,
+                           int added, int count) {
+#if TENSOR
+  UNROLL_4 for (int base = 0; base < count; base += 4) {
+    const int k = base + THREAD % 4, at = min(k, count - 1) * STRIDE + THREAD % 32 / 4;
+    const double sign = k < added ? 1 : -1;
+    UNROLL for (int i = 0; i < 2; i++) {
+      const double left = down[at + 8 * i] * (k < count ? sign : 0);
+      UNROLL for (int j = 0; j < 4; j++) ADD_TILE(sum + 8 * i + 2 * j, left, across[at + 8 * j]);
+    }
   }
+#else
+  UNROLL_4 for (int k = 0; k < count; k++) {
+    const double factor = k < added ? across[k * STRIDE] : -across[k * STRIDE];
+    EACH_ENTRY sum[e] += factor * down[k * STRIDE + e];
+  }
+#endif
 }
 
 KERNEL(THREADS) score(GLOBAL const double *RESTRICT white, GLOBAL const int *RESTRICT slots,
@@ -58,17 +82,17 @@ KERNEL(THREADS) score(GLOBAL const double *RESTRICT white, GLOBAL const int *RES
           sums[j] += change;
         }
         BARRIER();
-        // The triangle's strips of 16 x 16 entries, shared out evenly.
-        for (int item = t, top = 0, before = 0; item < 8 * BLOCKS * (BLOCKS + 1); item += THREADS) {
-          for (; item - before >= HEIGHT - top; top += 16) before += HEIGHT - top;
-          const int j = top + item - before;
-          double change[16] = {0};
-          UNROLL_4 for (int k = 0; k < used; k++) {
-            const double value = moved[k * STRIDE + j];
-            add_row(change, moved + k * STRIDE + top, k < added ? value : -value);
+        // The triangle's strips, shared out evenly.
+        for (int top = 0, strip = t / TEAM; top < HEIGHT; top += 16) {
+          const int strips = (HEIGHT - top + TEAM - 1) / TEAM;
+          for (; strip < strips; strip += TEAMS) {
+            const int j = top + strip * TEAM;
+            double change[16] = {0}, before[16];
+            EACH_ENTRY before[e] = scatter[(top + ROW(e)) * STRIDE + j + COL(e)];
+            add_products(change, moved + top, moved + j, added, used);
+            EACH_ENTRY scatter[(top + ROW(e)) * STRIDE + j + COL(e)] = before[e] + change[e];
           }
-          UNROLL for (int i = 0; i < 16; i++) change[i] += scatter[(top + i) * STRIDE + j];
-          UNROLL for (int i = 0; i < 16; i++) scatter[(top + i) * STRIDE + j] = change[i];
+          strip -= strips;
         }
         BARRIER();
       }
@@ -79,17 +103,18 @@ KERNEL(THREADS) score(GLOBAL const double *RESTRICT white, GLOBAL const int *RES
       GLOBAL const double *point = white + (i64)slots[pixel] * RANK;
       double norm = 0, doubt = 0;
       for (int top = 0; top < HEIGHT; top += 16) {
-        for (int j = top + t; j <= HEIGHT; j += THREADS) {
+        for (int first = top + t / TEAM * TEAM; first <= HEIGHT; first += THREADS) {
           double entry[16];
-          UNROLL for (int i = 0; i < 16; i++)
-            entry[i] = j < HEIGHT ? scatter[(top + i) * STRIDE + j]
-                                  : top + i < RANK ? point[top + i] : 0;
-          add_row(entry, sums + top, j < HEIGHT ? -share * sums[j] : -share);
-          UNROLL_4 for (int k = 0; k < top; k++)
-            add_row(entry, factor + k * STRIDE + top, -factor[k * STRIDE + j]);
-          UNROLL for (int i = 0; i < 16; i++) {
-            factor[(top + i) * STRIDE + j] = entry[i];
-            if (j < top + 16) block[i][j - top] = entry[i];
+          EACH_ENTRY {
+            const int i = top + ROW(e), j = first + COL(e);
+            entry[e] = j < HEIGHT ? scatter[i * STRIDE + j] - share * sums[i] * sums[j]
+                                  : i < RANK ? point[i] - share * sums[i] : 0;
+          }
+          add_products(entry, factor + top, factor + first, 0, top);
+          EACH_ENTRY {
+            const int j = first + COL(e);
+            factor[(top + ROW(e)) * STRIDE + j] = entry[e];
+            if (j < top + 16) block[ROW(e)][j - top] = entry[e];
           }
         }
         BARRIER();

@@ -85,9 +85,7 @@ FUNCTION void add_outer(Triangle a, REAL sign, LOCAL const REAL *vectors, int fr
       if (!HAS_ROWS(i)) continue;
       UNROLL for (int e = 0; e < 4; e += 2) {
         const double r = mine[32 * i + WARP_ROW + 4 * e];
-        EACH(j, from, i + 1)
-          asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
-              : "+d"(a[i][j][e]), "+d"(a[i][j][e + 1]) : "d"(r), "d"(c[j]));
+        EACH(j, from, i + 1) ADD_TILE(a[i][j] + e, r, c[j]);
       }
     }
   }
