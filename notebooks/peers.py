@@ -11,10 +11,14 @@ page = Page("peers", inputs)
 # %% [markdown]
 # # Against the fastest peers
 #
-# Each peer runs in the same process, on the same input and threads, in the layout it likes best.
+# Each peer runs in the same process, on the same input and threads. A ceiling is the time that the
+# machine's measured bandwidth or arithmetic would allow.
 
 # %%
 summaries.notices(page)
 
 # %%
-peers.ratios(page)
+peers.summary(page)
+
+# %%
+peers.details(page)

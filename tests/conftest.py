@@ -34,6 +34,15 @@ def backend(request):
     return request.param
 
 
+@pytest.fixture(params=["usual", "gpu"])
+def either_kernel(request, backend, monkeypatch):
+    """Makes OpenCL on a CPU also run the kernels that are meant for GPUs."""
+    if request.param == "gpu":
+        if not getattr(open_backend(backend, 0), "is_serial", False):
+            pytest.skip("for OpenCL on a CPU")
+        monkeypatch.setattr(open_backend(backend, 0), "is_serial", False)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """From a name under data/ or samples/ to its path."""

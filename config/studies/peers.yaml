@@ -105,3 +105,4 @@ experiments:
     <<: *varied
     algorithms: *all
     backends: [opencl]
+    sweep: {scene.bands: [63, 432]}

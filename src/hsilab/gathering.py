@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from hsilab.compiling import allocating_kernel
 from hsilab.cube import Array
 from hsilab.strides import SIDE, copy, line, prefetch, transpose_square
 from hsilab.survey import adjacent_axis
-from hsilab.threads import allocating_kernel, pieces, spread
+from hsilab.threads import pieces, spread
 
 _CHUNK_BYTES = 2**21
 

@@ -15,8 +15,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from hsilab.compiling import inlined
 from hsilab.cube import Array
-from hsilab.threads import inlined, spread, thread_count
+from hsilab.threads import spread, thread_count
 
 _LINE = 16
 """Counters lie so far apart that no two share a cache line."""

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from hsilab import memory
+from hsilab.compiling import allocating_kernel, inlined, kernel
 from hsilab.cube import Array, Cube
 from hsilab.strides import line
-from hsilab.threads import allocating_kernel, inlined, kernel, pieces, spread
+from hsilab.threads import pieces, spread
 
 
 @dataclass(frozen=True)

@@ -10,41 +10,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
-F = TypeVar("F", bound=Callable[..., Any])
-
-# Everything but the assumption that no NaN or infinity occurs.
-_FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}
-_OPTIONS: dict[str, Any] = {
-    "error_model": "numpy",
-    "fastmath": _FAST_MATH,
-    "no_cfunc_wrapper": True,
-}
-
-
-def kernel(function: F) -> F:
-    """Compile with Numba for use from the pool, and cache on disk. It may create no array.
-
-    That spares it the counting of references, which is slow both to compile and to run.
-    """
-    return cast(F, numba.njit(nogil=True, cache=True, _nrt=False, **_OPTIONS)(function))
-
-
-def allocating_kernel(function: F) -> F:
-    """A `kernel` that creates arrays; no other kind may call it."""
-    return cast(F, numba.njit(nogil=True, cache=True, **_OPTIONS)(function))
-
-
-def inlined(function: F) -> F:
-    """Compile a piece of a `kernel`, which only kernels call."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
-    return cast(F, numba.njit(**options, **_OPTIONS)(function))
 
 
 def thread_count() -> int:

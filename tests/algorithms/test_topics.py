@@ -10,7 +10,7 @@ from hsilab.io.reading import read_array
 
 @pytest.mark.parametrize("n", [3, 45])
 @pytest.mark.parametrize("sparsity", [0, 0.3])
-def test_a_step_is_the_papers_equations(backend, n, sparsity):
+def test_a_step_is_the_papers_equations(backend, either_kernel, n, sparsity):
     cube = mixture(9, 17)[0]
     start = hsilab.plsa(cube, n, 0, backend="numpy")
     counts, shares, topics = (

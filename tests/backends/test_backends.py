@@ -13,14 +13,14 @@ from hsilab.backends.runtime import device
 FAMILIES = Path(device.__file__).parents[1]
 F4, F8 = np.dtype("f4"), np.dtype("f8")
 KERNELS = [
-    ("linear/products.c", {"PIXEL": F4, "BANDS": 224}),
+    ("linear/products.c", {"PIXEL": F4, "BANDS": 224, "TENSOR": 1}),
     ("linear/products.c", {"PIXEL": F8, "BANDS": 580, "OUT": F4, "COLUMNS": 26, "NORMS": 1}),
-    ("linear/reductions.c", {"PIXEL": F4}),
+    ("linear/reductions.c", {"PIXEL": F4, "THREADS": 256}),
     *(
         ("windows/in_registers.c", {"RANK": 224, "TOLERANCE": 1e-3, "ROUNDING": 1e-3} | variant)
         for variant in (
             {"REAL": F4, "DOUBLE": 0, "TENSOR": 0},
-            {"REAL": F4, "DOUBLE": 0, "TENSOR": 1},
+            {"REAL": F4, "DOUBLE": 0, "TENSOR": 1, "EXTRA_BYTES": 114688},
             {"REAL": F8, "DOUBLE": 1, "TENSOR": 1},
         )
     ),
@@ -51,7 +51,7 @@ def test_kernels_compile_as_cuda(source, constants):
 
 
 @pytest.mark.parametrize(("count", "bands", "columns"), [(1, 1, 1), (777, 63, 33), (300, 200, 130)])
-def test_linear_operations_at_awkward_sizes(backend, count, bands, columns):
+def test_linear_operations_at_awkward_sizes(backend, either_kernel, count, bands, columns):
     rng, place = np.random.default_rng(0), open_backend(backend, 0)
     block = rng.integers(-999, 999, (count, bands)).astype("i2")
     origin, weights = rng.normal(size=bands), np.triu(rng.normal(size=(bands, columns)))
@@ -60,10 +60,14 @@ def test_linear_operations_at_awkward_sizes(backend, count, bands, columns):
         placed = place.put(block)
         sums, products = ops.sums(placed, origin)
         projected = place.get(ops.project(placed, origin, weights, np.float64))
+        norms = place.get(ops.squared_norms(placed, origin, weights))
+        lengths = place.get(ops.squared_lengths(placed))
         rows = ops.extremes(placed, weights, np.ones(columns), False)[1]
     np.testing.assert_allclose(sums, shifted.sum(axis=0), atol=1e-6)
     np.testing.assert_allclose(products, shifted.T @ shifted, atol=1e-4)
     np.testing.assert_allclose(projected, shifted @ weights, atol=1e-8)
+    np.testing.assert_allclose(norms, np.square(shifted @ weights).sum(axis=1))
+    np.testing.assert_array_equal(lengths, np.square(block, dtype=float).sum(axis=1))
     np.testing.assert_array_equal(rows, np.abs(block @ weights + 1).argmax(axis=0))
 
 

@@ -116,7 +116,7 @@ def hyca_decode(
     )
     with chosen.active():
         with stage("set-up"):
-            forward, backward, threshold = _terms(measurements, smoothing, lam, mu)
+            forward, backward, threshold = admm_terms(measurements, smoothing, lam, mu)
             problem = admm.Problem(
                 measurements.values.astype(np.float32, copy=False), forward, backward, threshold,
                 measurements.nonnegative, bool(joint),
@@ -183,7 +183,7 @@ def _measure(pixels: Pixels, vectors: Array, basis: Array) -> tuple[Array, Array
     return values, pixels.image(found[:, q:]), float(np.sqrt(squares / (pixels.count * q)))
 
 
-def _terms(
+def admm_terms(
     measurements: Measurements, smoothing: float, lam: float | None, mu: float | None
 ) -> tuple[Array, Array, float]:
     """K, Kᵀ(KKᵀ + μI)⁻¹ and λ/μ."""

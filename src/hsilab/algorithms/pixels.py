@@ -56,7 +56,7 @@ class Pixels:
         """What one stage of a call has worked out that a later one needs."""
         self._resident: dict[tuple[int, int], Matrix] = {}
         if early is not None and self.count * self.bands == cube.data.size:
-            self._resident[0, rows] = early
+            self.runs, self._resident[0, rows] = [slice(0, rows)], early
 
     def span(self, rows: slice) -> slice:
         """The matrix rows that a run of image rows holds."""
@@ -131,7 +131,7 @@ class Pixels:
             spectra = self.cube.data[positions[:, 0], positions[:, 1]]
         else:
             spectra = np.array([self.cube.data[row, col] for row, col in positions])
-        return np.array(spectra, np.float64)[:, self.good_bands]
+        return np.compress(self.good_bands, spectra, axis=1).astype(np.float64)
 
     def image(self, values: Array, dtype: DTypeLike = np.float32, fill: float = np.nan) -> Array:
         """Per-pixel values laid out as (rows, cols, ...), with `fill` at invalid pixels."""
@@ -172,7 +172,7 @@ def _survey_while_uploading(cube: Cube, backend: Backend) -> tuple[Survey, Matri
     may_be_clean &= all(
         given is None or given.all() for given in (cube.declared_valid, cube.declared_bands)
     )
-    if not (backend.is_gpu and may_be_clean and 2**23 < data.nbytes <= memory.budget() // 2):
+    if not (backend.is_gpu and may_be_clean and 2**23 < data.nbytes <= backend.scratch_bytes()):
         return survey(cube), None
     surveyed = alongside(lambda: survey(cube))
     early = backend.put(data.reshape(-1, cube.shape[2]))

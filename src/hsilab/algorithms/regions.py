@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hsilab.backends.merging import Merges, Tiles
+from hsilab.compiling import allocating_kernel, inlined
 from hsilab.cube import Array
-from hsilab.threads import allocating_kernel, inlined
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,8 @@ class Regions:
 
     def tiled(self, tile_of: Array, keep: Array) -> Tiles:
         """`tile_of` numbers the tiles from 0; some may be empty."""
-        return Tiles(*_split(tile_of, self.sizes, self.edges, len(keep)), keep.astype(np.int32))
+        regions, edges, bounds, own = _split(tile_of, self.edges, len(keep))
+        return Tiles(regions, self.sizes[regions], edges, bounds, own, keep.astype(np.int32))
 
     def merged(self, tiles: Tiles, merges: Merges) -> tuple["Regions", Array, Array]:
         """The regions that remain, and the merges as pairs of leaves, with their costs."""
@@ -56,7 +57,8 @@ def contracted(edges: Array, owners: Array, count: int) -> Array:
     for edge in range(len(edges)):
         a, b = owners[edges[edge, 0]], owners[edges[edge, 1]]
         starts[min(a, b) + 1] += a != b
-    starts = np.cumsum(starts)
+    for low in range(count):
+        starts[low + 1] += starts[low]
     higher, filled = np.empty(starts[-1] + 1, np.int32), starts.copy()
     for edge in range(len(edges)):
         a, b = owners[edges[edge, 0]], owners[edges[edge, 1]]
@@ -122,11 +124,9 @@ def _subtree_peaks(leaves: int, pairs: Array, costs: Array) -> Array:
 
 
 @allocating_kernel
-def _split(
-    tile_of: Array, sizes: Array, edges: Array, count: int
-) -> tuple[Array, Array, Array, Array, Array]:
-    own, local = np.zeros(count, np.int32), np.empty(len(sizes), np.int32)
-    for region in range(len(sizes)):
+def _split(tile_of: Array, edges: Array, count: int) -> tuple[Array, Array, Array, Array]:
+    own, local = np.zeros(count, np.int32), np.empty(len(tile_of), np.int32)
+    for region in range(len(tile_of)):
         local[region] = own[tile_of[region]]
         own[tile_of[region]] += 1
     bounds, crossing = np.zeros((len(own) + 1, 2), np.int32), 0
@@ -135,7 +135,8 @@ def _split(
         bounds[a + 1, 1] += 1
         bounds[b + 1, 1] += a != b
         crossing += a != b
-    bounds[:, 1] = np.cumsum(bounds[:, 1])
+    for tile in range(count):
+        bounds[tile + 1, 1] += bounds[tile, 1]
     # An edge across a seam goes to both tiles, with its far end as -1 - region for now.
     ends, filled = np.empty((bounds[-1, 1], 2), np.int32), bounds[:, 1].copy()
     for edge in range(len(edges)):
@@ -152,8 +153,8 @@ def _split(
             at = filled[tile_of[near]]
             ends[at, 0], ends[at, 1], filled[tile_of[near]] = local[near], -1 - far, at + 1
     regions, guest = (
-        np.empty(len(sizes) + 2 * crossing, np.int32),
-        np.full(len(sizes), -1, np.int32),
+        np.empty(len(tile_of) + 2 * crossing, np.int32),
+        np.full(len(tile_of), -1, np.int32),
     )
     for tile in range(len(own)):
         first, end = bounds[tile, 0], bounds[tile, 0] + own[tile]
@@ -164,7 +165,7 @@ def _split(
                     guest[far], regions[end], end = end, far, end + 1
                 ends[at, 1] = guest[far] - first
         bounds[tile + 1, 0] = end
-    for region in range(len(sizes)):
+    for region in range(len(tile_of)):
         regions[bounds[tile_of[region], 0] + local[region]] = region
     regions = regions[: bounds[-1, 0]]
-    return regions, sizes[regions], ends, bounds, own
+    return regions, ends, bounds, own

@@ -60,8 +60,8 @@ def rhseg(
     """`hseg` in tiles that run in parallel and double in size at each of `levels` levels.
 
     Each tile is merged down to a quarter of a first tile's pixels, or to 256 regions (64 in the
-    first level). Regions that would merge across a seam wait for a later level, whose seams lie elsewhere. Left out, `levels`
-    makes first tiles of at most about 1,024 pixels; with 1 this is `hseg`.
+    first level). Regions that would merge across a seam wait for a later level, whose seams lie
+    elsewhere. Left out, `levels` makes first tiles of at most about 1,024 pixels; 1 gives `hseg`.
     """
     with prepared(cube, "rhseg", backend, device) as pixels:
         levels = default_levels(pixels.valid.shape) if levels is None else levels
@@ -90,7 +90,7 @@ def _segment(
         firsts = slice(None) if initial is None else np.unique(leaf_of, return_index=True)[1]
         places = [axis[firsts] for axis in np.nonzero(pixels.valid)] if levels > 1 else []
     first_tile = pixels.valid.size // 4 ** (levels - 1)
-    found = []
+    found: list[list[Array]] = []
     for depth in tracked(range(levels - 1, -1, -1)):
         with stage("graph"):
             if depth:

@@ -5,22 +5,36 @@ import math
 from contextlib import suppress
 from functools import cache
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 from hsilab.backends.base import NAMES, Backend, Reference
 from hsilab.errors import BackendError
 
-# The cube size, in values, from which a GPU beats `numba` once transfers are counted.
-# It never does for the others: they are sequential, or cost less than the upload.
+
+class _Crossover(NamedTuple):
+    """From where an open GPU beats `numba`, transfers included; `benchmarks/choice.py` checks."""
+
+    pixels: int = 0
+    values: int = 0
+    nanoseconds: float = 3
+    """Of one core for each value, at the default settings."""
+
+
+# For the others it never does: they are sequential, or cost less than the upload.
 GPU_PAYS_FROM = {
-    "local_rx": 20_000,
-    **dict.fromkeys(("plsa", "deplsa", "isra"), 200_000),
+    "local_rx": _Crossover(pixels=200, nanoseconds=500),
+    "plsa": _Crossover(pixels=400, nanoseconds=800),
+    "deplsa": _Crossover(pixels=200, nanoseconds=4000),
+    "rhseg": _Crossover(pixels=30_000, nanoseconds=8),
+    "unmix": _Crossover(pixels=1000),
+    **dict.fromkeys(("hyca", "hyca_decode"), _Crossover(pixels=400, nanoseconds=30)),
+    **dict.fromkeys(("rx", "detect"), _Crossover(values=150_000, nanoseconds=6)),
+    **dict.fromkeys(("nnls", "fcls", "isra"), _Crossover(pixels=1500)),
     **dict.fromkeys(
-        ("rx", "pca", "spca", "vd", "hysime", "detect", "hyca", "hyca_decode"), 1_000_000
+        ("vd", "hysime", "pca", "spca", "nfindr", "osp", "vca", "chain"), _Crossover(values=500_000)
     ),
-    **dict.fromkeys(("chain", "nfindr", "vca", "osp", "nnls", "fcls"), 4_000_000),
-    **dict.fromkeys(("rhseg", "unmix"), 4_000_000),
 }
+_OPENING_NANOSECONDS = 1e9
 
 _RUNTIMES = {"cupy": "cuda", "opencl": "opencl"}
 INSTALL = {
@@ -73,10 +87,18 @@ def working_devices(name: str) -> list[Backend]:
     return found
 
 
-def choose(name: str, device: int, algorithm: str, shape: tuple[int, ...]) -> Backend:
+def choose(
+    name: str, device: int, algorithm: str, shape: tuple[int, ...], once: bool = False
+) -> Backend:
+    """A process that makes this call only `once` must also earn back the opening of the GPU."""
     if name != "auto":
         return open_backend(name, device)
-    pays = math.prod(shape) >= GPU_PAYS_FROM.get(algorithm, math.inf)
+    point, values = GPU_PAYS_FROM.get(algorithm), math.prod(shape)
+    pays = point is not None and shape[0] * shape[1] >= point.pixels and values >= point.values
+    if point and once:
+        from hsilab.threads import thread_count
+
+        pays &= values * point.nanoseconds / thread_count() >= _OPENING_NANOSECONDS
     return open_backend("cupy", device) if pays and _gpu_works() else open_backend("numba", 0)
 
 

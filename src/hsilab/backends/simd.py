@@ -20,8 +20,8 @@ from numba.core import cgutils, config
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import DTypeLike
 
+from hsilab.compiling import inlined
 from hsilab.cube import Array
-from hsilab.threads import inlined
 
 _FEATURES = config.CPU_FEATURES
 if _FEATURES is None:
@@ -122,7 +122,7 @@ def lanes(_: Any, array: Any) -> Any:
 
 @_operation
 def zero_tile(_: Any, array: Any, rows: Any, vectors: Any) -> Any:
-    """Zeros of an array's or number's type; `rows` and `vectors` are constants. Take `[0]` for a vector."""
+    """Zeros of an array's or number's type, in a constant shape. Take `[0]` for a vector."""
     if not all(isinstance(size, types.IntegerLiteral) for size in (rows, vectors)):
         return None
     tile = types.UniTuple(

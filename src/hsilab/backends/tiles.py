@@ -8,8 +8,8 @@ from typing import Any
 
 from hsilab.backends import simd
 from hsilab.backends.simd import TILE_ROWS
+from hsilab.compiling import inlined, kernel
 from hsilab.cube import Array
-from hsilab.threads import inlined, kernel
 
 
 def in_strips(function: Callable[..., None]) -> Callable[..., None]:

@@ -1,7 +1,6 @@
 """What the file commands share: one cube in, and a set of outputs that appear together."""
 
 import json
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,11 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from hsilab import drawing
-from hsilab.backends import choose
-from hsilab.cli import options, progress
+from hsilab.cli import options
+from hsilab.cli.calling import call
 from hsilab.cube import Array, Cube
 from hsilab.errors import InputError
-from hsilab.experiments import catalog
 from hsilab.io import atomic, reading, writing
 
 _MAP_SUFFIXES = (*writing.GEOTIFF_SUFFIXES, ".img", ".hdr", ".dat", ".bip")
@@ -65,32 +63,8 @@ class Analysis:
     record: dict[str, Any] = field(default_factory=dict)
 
     def run(self, algorithm: str, params: dict[str, Any], **given: Any) -> Any:
-        """`params` are the user's, and are recorded; `given` are arrays and the like."""
-        function = catalog.resolve(algorithm)
-        catalog.check_parameters(algorithm, params | given)
-        if clash := params.keys() & self.placement.keys():
-            raise InputError(f"Give {min(clash)} as --{min(clash)}, not as a parameter.")
-        placed = {
-            key: value
-            for key, value in self.placement.items()
-            if key in catalog.arguments(algorithm)
-        }
-        backend = choose(
-            self.placement["backend"], self.placement["device"], algorithm, self.cube.shape
-        )
-        start = time.perf_counter()
-        with progress.shown():
-            result = function(self.cube, **params, **given, **placed)
-        defaults = {
-            name: a.default
-            for name, a in catalog.arguments(algorithm).items()
-            if a.default is not a.empty
-        }
-        self.record |= {
-            "algorithm": algorithm,
-            "parameters": defaults | params | placed | {"backend": backend.name},
-            "seconds": time.perf_counter() - start,
-        }
+        result, record = call(algorithm, self.cube, params, self.placement, **given)
+        self.record |= record
         return result
 
     def file(self, other: str) -> Path:

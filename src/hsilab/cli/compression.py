@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hsilab.cli import options, progress
+from hsilab.cli import options
 
 
 def compress(
@@ -23,20 +23,16 @@ def compress(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Compress a cube, with loss, by HYCA."""
-    from hsilab.algorithms.hyca import hyca_encode
-    from hsilab.experiments import catalog
+    from hsilab.cli.calling import call
     from hsilab.io import atomic, reading
 
     cube = reading.read_cube(file, variable)
     params: dict[str, Any] = {"q": q} | options.assignments(param)
     sources = [source for path in (file, library) if path for source in reading.files_of(path)]
     atomic.check_free([output], sources, overwrite)
-    catalog.check_parameters("hyca_encode", params)
     given: dict[str, Any] = {"spectra": reading.read_library(library)} if library else {}
-    with progress.shown():
-        measurements = hyca_encode(
-            cube, **params | given, seed=seed, backend=backend, device=device
-        )
+    placement = {"backend": backend, "device": device, "seed": seed}
+    measurements, _ = call("hyca_encode", cube, params, placement, **given)
     measurements.save(output)
     before, after = (
         sum(path.stat().st_size for path in reading.files_of(file)),
@@ -56,18 +52,15 @@ def decompress(
     """Rebuild a compressed cube, with its wavelengths, no-data and georeference."""
     import numpy as np
 
-    from hsilab.algorithms.hyca import hyca_decode
-    from hsilab.experiments import catalog
+    from hsilab.cli.calling import call
     from hsilab.io import atomic, writing
     from hsilab.measurements import Measurements
 
     measurements, params = Measurements.load(file), options.assignments(param)
-    catalog.check_parameters("hyca_decode", params)
     output = output.with_suffix(".img") if output.suffix.lower() == ".hdr" else output
     is_array = output.suffix == ".npy"
     atomic.check_free([output] if is_array else writing.files_written(output), [file], overwrite)
-    with progress.shown():
-        cube = hyca_decode(measurements, **params, backend=backend, device=device)
+    cube, _ = call("hyca_decode", measurements, params, {"backend": backend, "device": device})
     with atomic.staged_files(output.parent) as stage:
         if is_array:
             np.save(stage / output.name, cube)

@@ -15,7 +15,9 @@ class _Bar(stages.Listener):
 
     def begin(self, name: str) -> None:
         self._names.append(name)
-        self._progress.update(self._task, description=self._names[1])
+        if len(self._names) == 2:  # until it reports a piece, a stage's length is unknown
+            self._progress.remove_task(self._task)
+            self._task = self._progress.add_task(name, total=None)
 
     def end(self, name: str) -> None:
         self._names.pop()

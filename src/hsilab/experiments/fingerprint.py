@@ -38,7 +38,8 @@ def dependencies(roots: Iterable[Path], backend: str) -> set[Path]:
         if path.name == "__init__.py" and path.parents[1] == _RUNTIME.parent:
             pending += [path.with_name(f"{name}.py") for name in implementations]
         if path.name == "device.py" and path.parents[1] == _RUNTIME.parent:
-            pending += [*path.parent.glob("*.[ch]"), _RUNTIME / "cuda.py", _RUNTIME / "opencl.py"]
+            pending += [*path.parent.glob("*.[ch]"), *_RUNTIME.glob("*.h")]
+            pending += [_RUNTIME / "cuda.py", _RUNTIME / "opencl.py"]
     return found
 
 

@@ -8,10 +8,11 @@ import numpy as np
 from hsilab.backends import simd, tiles
 from hsilab.backends.linear import depths
 from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
+from hsilab.compiling import allocating_kernel, inlined, kernel
 from hsilab.cube import Array
 from hsilab.gathering import Gathered, chunks
 from hsilab.strides import prefetch
-from hsilab.threads import allocating_kernel, inlined, kernel, pieces, spread
+from hsilab.threads import pieces, spread
 
 T = TypeVar("T")
 Block = Array | Gathered

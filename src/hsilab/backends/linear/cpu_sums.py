@@ -4,10 +4,11 @@ import numpy as np
 
 from hsilab.backends import simd
 from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
+from hsilab.compiling import inlined, kernel
 from hsilab.cube import Array
 from hsilab.gathering import Gathered, chunks
 from hsilab.strides import prefetch
-from hsilab.threads import inlined, kernel, pieces, spread
+from hsilab.threads import pieces, spread
 
 _DEPTH = 128
 """Rows of a packed strip."""

@@ -9,17 +9,20 @@ from hsilab.backends.runtime.device import DeviceArray, groups_for
 from hsilab.cube import Array
 
 _SOURCE = Path(__file__).with_name("products.c")
+_SERIAL = Path(__file__).with_name("serial.c")
 _ROWS = Path(__file__).with_name("reductions.c")
 
 
 def sums(block: DeviceArray, origin: Array, exact: bool = True) -> tuple[Array, Array]:
     device, (count, bands) = block.device, block.shape
+    if device.is_serial:
+        return _serial_sums(block, origin)
     tiles = groups_for(bands + 1, 64)
     pairs = tiles * (tiles + 1) // 2
     shares = max(1, min(groups_for(count, 128), 12 * device.units // pairs))
     partial = device.empty((shares * pairs, 64, 64), np.float64)
     products = device.empty((bands + 1, bands + 1), np.float64)
-    constants = {"PIXEL": block.dtype, "BANDS": bands}
+    constants = {"PIXEL": block.dtype, "BANDS": bands, "TENSOR": device.has_tensor_cores}
     device.kernel(_SOURCE, "partial_products", **constants)(
         shares * pairs, 256, block, device.put(origin), count, groups_for(count, shares), partial
     )
@@ -28,6 +31,16 @@ def sums(block: DeviceArray, origin: Array, exact: bool = True) -> tuple[Array, 
     )
     found = device.get(products)
     return found[bands, :bands], found[:bands, :bands]
+
+
+def _serial_sums(block: DeviceArray, origin: Array) -> tuple[Array, Array]:
+    device, (count, bands) = block.device, block.shape
+    shares, size = min(device.units, groups_for(count, 512)), 24 * groups_for(bands + 1, 24)
+    partial = device.empty((shares, size, size), np.float64)
+    launch = device.kernel(_SERIAL, "partial_products", PIXEL=block.dtype, BANDS=bands, VECTORS=3)
+    launch(shares, 1, block, device.put(origin), count, groups_for(count, shares), partial)
+    lower = np.tril(device.get(partial).sum(axis=0)[: bands + 1, :bands])
+    return lower[bands], lower[:bands] + np.tril(lower[:bands], -1).T
 
 
 def project(
@@ -44,8 +57,9 @@ def squared_norms(block: DeviceArray, origin: Array, weights: Array) -> DeviceAr
 
 def squared_lengths(block: DeviceArray) -> DeviceArray:
     out = block.device.empty((len(block),), np.float64)
-    launch = block.device.kernel(_ROWS, "squared_lengths", PIXEL=block.dtype)
-    launch(groups_for(len(block), 16), 256, block, *block.shape, out)
+    threads = 1 if block.device.is_serial else 256
+    launch = block.device.kernel(_ROWS, "squared_lengths", PIXEL=block.dtype, THREADS=threads)
+    launch(groups_for(len(block), 16), threads, block, *block.shape, out)
     return out
 
 
@@ -56,19 +70,25 @@ def extremes(
     product = project(block, np.zeros(len(weights)), weights, np.float64)
     groups = min(device.units, groups_for(len(block), 512))
     found = device.empty((2, groups, columns), np.float64)
-    launch = device.kernel(_ROWS, "extremes", PIXEL=product.dtype)
-    launch(groups, 256, product, device.put(offsets), *product.shape, relative, found)
+    threads = 1 if device.is_serial else 256
+    launch = device.kernel(_ROWS, "extremes", PIXEL=product.dtype, THREADS=threads)
+    launch(groups, threads, product, device.put(offsets), *product.shape, relative, found)
     values, rows = device.get(found)
     return values.max(axis=0), rows[values.argmax(axis=0), np.arange(columns)].astype(np.int64)
 
 
 def _multiply(block: DeviceArray, origin: Array, weights: Array, out: DeviceArray) -> DeviceArray:
     device, (bands, columns) = block.device, weights.shape
-    reach = np.maximum.reduceat(depths(weights), np.arange(0, columns, 64))
+    source, threads, strip = _SOURCE, 256, 64
+    if device.is_serial:
+        source, threads, strip = _SERIAL, 1, min(24, 8 * groups_for(columns, 8))
+    reach = np.maximum.reduceat(depths(weights), np.arange(0, columns, strip))
     launch = device.kernel(
-        _SOURCE, "project",
+        source, "project",
         PIXEL=block.dtype, OUT=out.dtype, BANDS=bands, COLUMNS=columns, NORMS=len(out.shape) == 1,
+        TENSOR=device.has_tensor_cores, VECTORS=strip // 8,
     )  # fmt: skip
-    inputs = map(device.put, (origin, weights, reach))
-    launch(groups_for(len(block), 64), 256, block, *inputs, len(block), out)
+    padded = np.pad(weights, ((0, 0), (0, -columns % strip))) if device.is_serial else weights
+    inputs = map(device.put, (origin, padded, reach))
+    launch(groups_for(len(block), 64), threads, block, *inputs, len(block), out)
     return out

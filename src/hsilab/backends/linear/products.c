@@ -1,22 +1,43 @@
 // Float64 products of a block of pixels X, stored as PIXEL, in tiles of 16 x 16 threads.
-// Constants: PIXEL, BANDS; for `project` also OUT, COLUMNS, NORMS.
+// Constants: PIXEL, BANDS, TENSOR; for `project` also OUT, COLUMNS, NORMS.
+
+#include "../runtime/tensor.h"
 
 #define DEPTH 16
 
+#define PITCH 34  // pairs in a row of a tile's side, so that neighbouring rows fall in other banks
+#if TENSOR
+#define TILE_X (THREAD % 4 + THREAD / 32 % 4 * 4)
+#define TILE_Y (THREAD / 4 % 8 + THREAD / 128 * 8)
+#else
 // Neighbouring lanes share a row or a column, which halves the cost of their shared loads.
 #define TILE_X ((THREAD & 1) | (THREAD >> 1 & 6) | (THREAD >> 2 & 8))
 #define TILE_Y ((THREAD >> 1 & 1) | (THREAD >> 3 & 2) | (THREAD >> 4 & 12))
+#endif
 // Where a thread's i-th value lies along a tile's side: they come in adjacent pairs.
 #define PLACE(t, i) (32 * ((i) / 2) + 2 * (t) + (i) % 2)
 
-// sum += leftᵀ·right over DEPTH rows, of `stride` pairs on the left and 32 on the right.
-FUNCTION void multiply_tiles(LOCAL const double2 *left, int stride, LOCAL const double2 *right,
+// sum += leftᵀ·right over DEPTH rows.
+FUNCTION void multiply_tiles(LOCAL const double2 *left, LOCAL const double2 *right,
                              int tall, int pairs, double sum[4][4]) {
+  #if TENSOR
+  UNROLL for (int base = 0; base < DEPTH; base += 4) {
+    const int row = (base + THREAD % 4) * PITCH, col = THREAD / 32 % 4 * 8 + THREAD / 4 % 8;
+    UNROLL for (int i = 0; i < tall; i++) {
+      const double2 a = left[row + 16 * i + TILE_Y];
+      UNROLL for (int j = 0; j < pairs; j++) {
+        const double b = ((LOCAL const double *)(right + row))[32 * j + col];
+        ADD_TILE(sum[2 * i] + 2 * j, a.x, b);
+        ADD_TILE(sum[2 * i + 1] + 2 * j, a.y, b);
+      }
+    }
+  }
+#else
   UNROLL for (int k = 0; k < DEPTH; k++) {
     UNROLL for (int i = 0; i < tall; i++) {
-      double2 a = left[k * stride + 16 * i + TILE_Y];
+      double2 a = left[k * PITCH + 16 * i + TILE_Y];
       UNROLL for (int j = 0; j < pairs; j++) {
-        double2 b = right[k * 32 + 16 * j + TILE_X];
+        double2 b = right[k * PITCH + 16 * j + TILE_X];
         sum[2 * i][2 * j] += a.x * b.x;
         sum[2 * i][2 * j + 1] += a.x * b.y;
         sum[2 * i + 1][2 * j] += a.y * b.x;
@@ -24,6 +45,7 @@ FUNCTION void multiply_tiles(LOCAL const double2 *left, int stride, LOCAL const 
       }
     }
   }
+#endif
 }
 
 #ifndef COLUMNS
@@ -35,7 +57,7 @@ FUNCTION void multiply_tiles(LOCAL const double2 *left, int stride, LOCAL const 
 // Each group sums one 64 x 64 tile of the lower triangle over one share of the pixels.
 KERNEL(256) partial_products(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double *RESTRICT origin,
                              int count, int share, GLOBAL double *RESTRICT partial) {
-  SHARED double2 sides[2][DEPTH * 32];
+  SHARED double2 sides[2][DEPTH * PITCH];
   int tile[2] = {0, GROUP % PAIRS};
   while (tile[1] > tile[0]) tile[1] -= ++tile[0];
   const int first = GROUP / PAIRS * share, end = min(first + share, count);
@@ -57,14 +79,14 @@ KERNEL(256) partial_products(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double
   for (int pixel = first; pixel < end; pixel += DEPTH) {
     UNROLL for (int side = 0; side < 2; side++) {
       UNROLL for (int k = 0; k < 4; k++)
-        ((LOCAL double *)sides[side])[256 * k + THREAD] =
+        ((LOCAL double *)sides[side])[(4 * k + THREAD / 64) * 2 * PITCH + THREAD % 64] =
             pixel + 4 * k + THREAD / 64 < end ? next[side][k] - shift[side] : 0;
     }
     FETCH_SIDES(pixel + DEPTH)
     BARRIER();
     // The last tile of a side is often no more than half full.
-    if (SIZE - 1 - 64 * tile[0] < 32) multiply_tiles(sides[0], 32, sides[1], 1, 2, sum);
-    else multiply_tiles(sides[0], 32, sides[1], 2, 2, sum);
+    if (SIZE - 1 - 64 * tile[0] < 32) multiply_tiles(sides[0], sides[1], 1, 2, sum);
+    else multiply_tiles(sides[0], sides[1], 2, 2, sum);
     BARRIER();
   }
   UNROLL for (int i = 0; i < 4; i++) {
@@ -93,7 +115,7 @@ KERNEL(64) total_products(GLOBAL const double *RESTRICT partial, int shares,
 KERNEL(256) project(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double *RESTRICT origin,
                     GLOBAL const double *RESTRICT weights, GLOBAL const int *RESTRICT depths,
                     int count, GLOBAL OUT *RESTRICT out) {
-  SHARED double2 left[DEPTH * 33], right[DEPTH * 32];
+  SHARED double2 left[DEPTH * PITCH], right[DEPTH * PITCH];
   const int first = GROUP * 64;
   double norms[4] = {0};
   for (int start = 0; start < COLUMNS; start += 64) {
@@ -103,14 +125,14 @@ KERNEL(256) project(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double *RESTRIC
       UNROLL for (int step = 0; step < 4; step++) {
         const int pixel = 16 * step + THREAD / 16, band = base + THREAD % 16;
         const int row = base + 4 * step + THREAD / 64;
-        ((LOCAL double *)left)[THREAD % 16 * 66 + pixel] =
+        ((LOCAL double *)left)[THREAD % 16 * 2 * PITCH + pixel] =
             first + pixel < count && band < BANDS
                 ? x[(i64)(first + pixel) * BANDS + band] - origin[band] : 0;
-        ((LOCAL double *)right)[256 * step + THREAD] =
+        ((LOCAL double *)right)[(4 * step + THREAD / 64) * 2 * PITCH + THREAD % 64] =
             row < BANDS && column < COLUMNS ? weights[row * COLUMNS + column] : 0;
       }
       BARRIER();
-      multiply_tiles(left, 33, right, 2, WIDE, sum);
+      multiply_tiles(left, right, 2, WIDE, sum);
       BARRIER();
     }
     UNROLL for (int i = 0; i < 4; i++) {

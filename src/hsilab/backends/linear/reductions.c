@@ -1,30 +1,33 @@
-// Reductions along the rows and the columns of a matrix of PIXEL.
+// Reductions along the rows and the columns of a matrix. Constants: PIXEL, THREADS.
 
-// Sixteen threads to a row.
-KERNEL(256) squared_lengths(GLOBAL const PIXEL *RESTRICT x, int count, int width,
-                            GLOBAL double *RESTRICT out) {
-  SHARED double parts[256];
-  const int row = GROUP * 16 + THREAD / 16;
-  double total = 0;
-  for (int col = THREAD % 16; col < width && row < count; col += 16) {
-    const double value = x[(i64)row * width + col];
-    total += value * value;
+#define TEAM ((THREADS + 15) / 16)  // threads to a row
+
+// Sixteen rows to a group.
+KERNEL(THREADS) squared_lengths(GLOBAL const PIXEL *RESTRICT x, int count, int width,
+                                GLOBAL double *RESTRICT out) {
+  SHARED double parts[16 * TEAM];
+  for (int item = THREAD; item < 16 * TEAM; item += THREADS) {
+    const i64 row = min(GROUP * 16 + item / TEAM, count - 1);
+    double total = 0;
+    for (int col = item % TEAM; col < width; col += TEAM)
+      total += (double)x[row * width + col] * x[row * width + col];
+    parts[item] = total;
   }
-  parts[THREAD] = total;
   BARRIER();
-  if (THREAD % 16 == 0 && row < count) {
-    for (int i = 1; i < 16; i++) total += parts[THREAD + i];
-    out[row] = total;
+  for (int row = THREAD; row < min(16, count - GROUP * 16); row += THREADS) {
+    double total = 0;
+    for (int i = 0; i < TEAM; i++) total += parts[row * TEAM + i];
+    out[GROUP * 16 + row] = total;
   }
 }
 
 // Each group searches a run of rows. `found` holds every group's largest values, then their rows.
-KERNEL(256) extremes(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double *RESTRICT offsets,
+KERNEL(THREADS) extremes(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double *RESTRICT offsets,
                      int count, int width, int relative, GLOBAL double *RESTRICT found) {
-  SHARED double values[256];
-  SHARED int rows[256];
+  SHARED double values[THREADS];
+  SHARED int rows[THREADS];
   const int share = (count + GROUPS - 1) / GROUPS, end = min(count, (GROUP + 1) * share);
-  const int across = min(width, 256), down = 256 / across;
+  const int across = min(width, THREADS), down = THREADS / across;
   for (int start = 0; start < width; start += across) {
     const int col = start + THREAD % across;
     double best = -1;

@@ -10,9 +10,10 @@ import numpy as np
 from hsilab.backends import simd
 from hsilab.backends.merging import BSMSE, DWARFS, SAM, SID, Criterion, Merges, Tiles, cpu_queue
 from hsilab.backends.merging.cpu_queue import CACHED, NOTHING, Queue
+from hsilab.compiling import inlined, kernel
 from hsilab.cube import Array
 from hsilab.strides import prefetch
-from hsilab.threads import inlined, kernel, pieces, spread
+from hsilab.threads import pieces, spread
 
 # Columns of the table of nodes. A node's `_SLOT` is its row in the pool of changed means, or -1.
 _PARENT, _SIZE, _CHANGED, _START, _LENGTH, _SLOT, _SEEN, _REGION = range(8)
@@ -93,7 +94,7 @@ def _grow(
     means: Array,
     pool: Array,
     table: Array,
-    lists: tuple[Array, Array],
+    lists: tuple[Array, ...],
     spare: Array,
     queue: Queue,
     keep: int,

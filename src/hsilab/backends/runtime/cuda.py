@@ -33,6 +33,7 @@ class CudaDevice(Device):
         self._properties = runtime.getDeviceProperties(index)
         self.units = self._properties["multiProcessorCount"]
         self.memory_bytes = self._properties["totalGlobalMem"]
+        self.extra_bytes = self._properties["sharedMemPerBlockOptin"] - 48 * 1024
         self.has_tensor_cores = self._properties["major"] >= 8
         self.pci_place = self._properties["pciBusID"], self._properties["pciDeviceID"]
         with cupy.cuda.Device(index):
@@ -77,8 +78,11 @@ class CudaDevice(Device):
     def _compile(self, source: str, registers: int | None) -> Any:
         return cupy.RawModule(code=source)
 
-    def _entry(self, program: Any, name: str) -> Callable[[int, int, list[Any]], Bound]:
+    def _entry(
+        self, program: Any, name: str, extra_bytes: int
+    ) -> Callable[[int, int, list[Any]], Bound]:
         function = program.get_function(name)
+        function.max_dynamic_shared_size_bytes = extra_bytes
         return lambda groups, threads, values: partial(
-            function, (groups,), (threads,), tuple(values)
+            function, (groups,), (threads,), tuple(values), shared_mem=extra_bytes
         )

@@ -67,6 +67,10 @@ class Device(Backend, ABC):
     units: int
     """Multiprocessors or cores."""
     memory_bytes: int
+    is_serial = False
+    """A CPU, which the busiest operations give kernels of their own."""
+    extra_bytes = 0
+    """Shared memory beyond the usual 48 KB, which a kernel asks for as `EXTRA_BYTES`."""
     has_tensor_cores = False
     """Those of NVIDIA's compute capability 8 and later."""
 
@@ -95,7 +99,9 @@ class Device(Backend, ABC):
     def _compile(self, source: str, registers: int | None) -> Any: ...
 
     @abstractmethod
-    def _entry(self, program: Any, name: str) -> Callable[[int, int, list[Any]], Bound]: ...
+    def _entry(
+        self, program: Any, name: str, extra_bytes: int
+    ) -> Callable[[int, int, list[Any]], Bound]: ...
 
     def kernel(self, source: Path, name: str, **constants: Any) -> Kernel:
         """A kernel of a source file, compiled with `constants` (numbers or dtypes) as macros."""
@@ -104,7 +110,8 @@ class Device(Backend, ABC):
             if program_key not in self._programs:
                 text = assemble(self.prelude, source, constants)
                 self._programs[program_key] = self._compile(text, constants.get("REGISTERS"))
-            self._kernels[key] = Kernel(self._entry(self._programs[program_key], name))
+            program, extra_bytes = self._programs[program_key], constants.get("EXTRA_BYTES", 0)
+            self._kernels[key] = Kernel(self._entry(program, name, extra_bytes))
         return self._kernels[key]
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray:
@@ -221,13 +228,13 @@ def assemble(prelude: Path, source: Path, constants: dict[str, Any]) -> str:
         f"#define {name} {_C_TYPES[value.str[1:]] if isinstance(value, np.dtype) else value + 0}\n"
         for name, value in constants.items()
     ]
-    # Included here, not by the compilers, whose caches would not notice a changed header.
-    kernels = re.sub(
-        r'#include "(.+)"',
-        lambda match: (source.parent / match[1]).read_text("utf-8"),
-        source.read_text("utf-8"),
-    )
-    return "".join(macros) + prelude.read_text("utf-8") + kernels
+    return "".join(macros) + prelude.read_text("utf-8") + _expanded(source)
+
+
+def _expanded(source: Path) -> str:
+    """Included here, not by the compilers, whose caches would not notice a changed header."""
+    text = source.read_text("utf-8")
+    return re.sub(r'#include "(.+)"', lambda match: _expanded(source.parent / match[1]), text)
 
 
 def groups_for(count: int, size: int) -> int:

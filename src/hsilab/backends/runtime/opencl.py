@@ -39,6 +39,7 @@ class OpenclDevice(Device):
         if "cl_khr_fp64" not in device.extensions:
             raise BackendError(f"{self.description} has no float64")
         self.is_gpu = bool(device.type & cl.device_type.GPU)
+        self.is_serial = not self.is_gpu
         self.units, self.memory_bytes = device.max_compute_units, device.global_mem_size
         if "cl_nv_device_attribute_query" in device.extensions:
             self.pci_place = device.pci_bus_id_nv, device.pci_slot_id_nv
@@ -96,7 +97,9 @@ class OpenclDevice(Device):
         with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
             return cl.Program(self._context, source).build(options)
 
-    def _entry(self, program: Any, name: str) -> Callable[[int, int, list[Any]], Bound]:
+    def _entry(
+        self, program: Any, name: str, extra_bytes: int
+    ) -> Callable[[int, int, list[Any]], Bound]:
         function, lock, holding = cl.Kernel(program, name), threading.Lock(), None
 
         def bind(groups: int, threads: int, arguments: list[Any]) -> Bound:

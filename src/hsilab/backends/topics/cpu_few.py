@@ -12,9 +12,10 @@ from hsilab import phases
 from hsilab.backends import simd
 from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
 from hsilab.backends.topics import TINY
+from hsilab.compiling import allocating_kernel, inlined, kernel
 from hsilab.cube import Array
 from hsilab.strides import prefetch
-from hsilab.threads import allocating_kernel, inlined, kernel, pieces, spread, thread_count
+from hsilab.threads import pieces, spread, thread_count
 
 _LANES = padded(1, np.float32)
 _STRIP = 3 * _LANES
@@ -91,7 +92,7 @@ def _advance(
     factors: tuple[Array, Array, Array, int],
     bounds: Array,
     settings: tuple[int, float, float],
-    buffers: tuple[Array, Array, Array, Array],
+    buffers: tuple[Array, ...],
     board: Array,
     own: int,
 ) -> None:

@@ -8,8 +8,9 @@ from hsilab.backends import simd, tiles
 from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
 from hsilab.backends.topics import TINY
 from hsilab.backends.topics.reference import normalised
+from hsilab.compiling import allocating_kernel, inlined, kernel
 from hsilab.cube import Array
-from hsilab.threads import allocating_kernel, inlined, kernel, pieces, spread
+from hsilab.threads import pieces, spread
 
 
 class ManyTopics:

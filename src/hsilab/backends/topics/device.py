@@ -10,6 +10,7 @@ from hsilab.backends.topics import TINY
 from hsilab.cube import Array
 
 _SOURCE = Path(__file__).with_name("kernels.c")
+_SERIAL = Path(__file__).with_name("serial.c")
 _MOST_FUSED = 20
 
 
@@ -48,7 +49,12 @@ class Model:
     def _plan_step(self, share_threshold: float, topic_threshold: float) -> list[Bound]:
         device, kernel, tiles, pitch = self._device, self._kernel, self._tiles, self._pitch
         (n, words), x, a, t = self._topics.shape, self._data, self._shares, self._topics
-        if n <= _MOST_FUSED:
+        if device.is_serial:
+            count = min(tiles, 4 * device.units)
+            parts = device.empty((count, n, words), np.float32)
+            step = device.kernel(_SERIAL, "fused_step", WORDS=words, N=n, TINY=TINY)
+            launches = [step.bind(count, 1, x, a, t, pitch, float(share_threshold), parts)]
+        elif n <= _MOST_FUSED:
             count = groups_for(tiles, groups_for(tiles, 8 * device.units))
             parts = device.empty((count, n, words), np.float32)
             launches = [

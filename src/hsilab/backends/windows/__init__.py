@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from hsilab.backends.base import Backend, Matrix
+from hsilab.compiling import kernel
 from hsilab.cube import Array
-from hsilab.threads import allocating_kernel
 
 RIDGE = 1e-11
 """Times the scene's covariance, added to every window's so that it can be factorised."""
@@ -52,13 +52,14 @@ class Slab:
     def segments(self, length: int = SEGMENT) -> Array:
         """(n, 3) int32 row, first and last column of stretches that cover the pending pixels."""
         cols = self.pending.shape[1]
-        return _stretches(self.pending, -(-cols // -(-cols // length)))
+        found = np.empty((np.count_nonzero(self.pending), 3), np.int32)
+        return found[: _stretches(self.pending, -(-cols // -(-cols // length)), found)]
 
 
-@allocating_kernel
-def _stretches(pending: Array, length: int) -> Array:
+@kernel
+def _stretches(pending: Array, length: int, found: Array) -> int:
     """Each starts at a pending pixel, and ends within `length`, or before a long gap."""
-    found, count = np.empty((np.count_nonzero(pending), 3), np.int32), 0
+    count = 0
     for row in range(len(pending)):
         first = last = -length
         for col in range(pending.shape[1]):
@@ -67,7 +68,7 @@ def _stretches(pending: Array, length: int) -> Array:
                     first, count = col, count + 1
                     found[count - 1, 0], found[count - 1, 1] = row, col
                 found[count - 1, 2] = last = col
-    return found[:count]
+    return count
 
 
 class Operations(Protocol):

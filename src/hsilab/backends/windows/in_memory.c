@@ -11,8 +11,8 @@
 
 #if TENSOR
 #define TEAM 32
-#define ROW(e) ((e) / 8 * 8 + THREAD % 32 / 4)
-#define COL(e) ((e) / 2 % 4 * 8 + THREAD % 4 * 2 + (e) % 2)
+#define ROW(e) (THREAD % 32 / 4 * 2 + (e) / 8)
+#define COL(e) (THREAD % 4 * 8 + (e) % 2 * 4 + (e) / 2 % 4)
 #else
 #define TEAM 1
 #define ROW(e) (e)
@@ -25,12 +25,21 @@
 FUNCTION void add_products(double sum[16], GLOBAL const double *down, GLOBAL const double *across,
                            int added, int count) {
 #if TENSOR
-  UNROLL_4 for (int base = 0; base < count; base += 4) {
-    const int k = base + THREAD % 4, at = min(k, count - 1) * STRIDE + THREAD % 32 / 4;
-    const double sign = k < added ? 1 : -1;
-    UNROLL for (int i = 0; i < 2; i++) {
-      const double left = down[at + 8 * i] * (k < count ? sign : 0);
-      UNROLL for (int j = 0; j < 4; j++) ADD_TILE(sum + 8 * i + 2 * j, left, across[at + 8 * j]);
+  for (int base = 0; base < count; base += 16) {
+    double2 left[4], right[4][2];  // all loaded before any is needed
+    UNROLL for (int step = 0; step < 4; step++) {
+      const int row = min(base + 4 * step + THREAD % 4, count - 1) * STRIDE, place = THREAD % 32 / 4;
+      left[step] = ((GLOBAL const double2 *)(down + row))[place];
+      UNROLL for (int q = 0; q < 2; q++)
+        right[step][q] = ((GLOBAL const double2 *)(across + row))[2 * place + q];
+    }
+    UNROLL for (int step = 0; step < 4; step++) {
+      const int k = base + 4 * step + THREAD % 4;
+      const double sign = k >= count ? 0 : k < added ? 1 : -1;
+      UNROLL for (int tile = 0; tile < 8; tile++) {
+        const double2 pair = right[step][tile / 2 % 2];
+        ADD_TILE(sum + 2 * tile, sign * (tile < 4 ? left[step].x : left[step].y), tile % 2 ? pair.y : pair.x);
+      }
     }
   }
 #else
@@ -87,10 +96,10 @@ KERNEL(THREADS) score(GLOBAL const double *RESTRICT white, GLOBAL const int *RES
           const int strips = (HEIGHT - top + TEAM - 1) / TEAM;
           for (; strip < strips; strip += TEAMS) {
             const int j = top + strip * TEAM;
-            double change[16] = {0}, before[16];
-            EACH_ENTRY before[e] = scatter[(top + ROW(e)) * STRIDE + j + COL(e)];
-            add_products(change, moved + top, moved + j, added, used);
-            EACH_ENTRY scatter[(top + ROW(e)) * STRIDE + j + COL(e)] = before[e] + change[e];
+            double entry[16];
+            EACH_ENTRY entry[e] = scatter[(top + ROW(e)) * STRIDE + j + COL(e)];
+            add_products(entry, moved + top, moved + j, added, used);
+            EACH_ENTRY scatter[(top + ROW(e)) * STRIDE + j + COL(e)] = entry[e];
           }
           strip -= strips;
         }

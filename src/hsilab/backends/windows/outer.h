@@ -16,14 +16,14 @@
 #define PITCH 260  // of a vector, so that neighbouring vectors fall in different banks
 typedef REAL Triangle[SQUARES][SQUARES][4];
 
-// a += sign · down · acrossᵀ on the squares from `from` up to `to`.
+// a += sign · down · acrossᵀ on the columns of squares from `from` up to `to`, above `bottom`.
 FUNCTION void add_one_outer(Triangle a, REAL sign, LOCAL const REAL *down, LOCAL const REAL *across,
-                            int from, int to) {
+                            int from, int to, int bottom) {
   REAL cols[SQUARES][2];
   EACH(j, from, to) cols[j][0] = across[COL(j, 0)], cols[j][1] = across[COL(j, 1)];
-  EACH(i, from, to) {
+  EACH(i, from, bottom) {
     const REAL rows[2] = {sign * down[ROW(i, 0)], sign * down[ROW(i, 2)]};
-    EACH(j, from, i + 1) EACH_ENTRY a[i][j][e] += rows[e / 2] * cols[j][e % 2];
+    EACH(j, from, min(i + 1, to)) EACH_ENTRY a[i][j][e] += rows[e / 2] * cols[j][e % 2];
   }
 }
 
@@ -44,7 +44,8 @@ FUNCTION void publish(LOCAL float *vectors, const float *values) {
   ((LOCAL uint4 *)vectors)[256 + THREAD] = parts[1];
 }
 
-FUNCTION void add_outer(Triangle a, float sign, LOCAL const float *vectors, int from, int to) {
+FUNCTION void add_outer(Triangle a, float sign, LOCAL const float *vectors, int from, int to,
+                        int bottom) {
   const unsigned int start = LOCAL_ADDRESS(vectors);
   const unsigned int rows = start + 16 * (LANE / 16 * 256 + WARP_ROW + LANE % 16);
   const unsigned int cols = start + 16 * ((1 - LANE / 8 % 2) * 256 + WARP_COL + LANE % 8);
@@ -52,11 +53,11 @@ FUNCTION void add_outer(Triangle a, float sign, LOCAL const float *vectors, int 
   EACH(j, from, to)
     asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
                  : "=r"(c[j][0]), "=r"(c[j][1]) : "r"(cols + 512 * j) : "memory");
-  EACH(i, from, to) {
+  EACH(i, from, bottom) {
     if (!HAS_ROWS(i)) continue;
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3]) : "r"(rows + 512 * i) : "memory");
-    EACH(j, from, i + 1) {
+    EACH(j, from, min(i + 1, to)) {
       float d[4];  // summed apart, because tensor cores truncate where they should round
       asm("{mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7},"
           " {%8, %9}, {%10, %10, %10, %10};"
@@ -75,23 +76,24 @@ FUNCTION void publish(LOCAL REAL *vectors, const REAL *values) {
   UNROLL for (int k = 0; k < 8; k++) vectors[k * PITCH + THREAD] = values[k];
 }
 
-FUNCTION void add_outer(Triangle a, REAL sign, LOCAL const REAL *vectors, int from, int to) {
+FUNCTION void add_outer(Triangle a, REAL sign, LOCAL const REAL *vectors, int from, int to,
+                        int bottom) {
 #if TENSOR
   NO_UNROLL for (int k = 0; k < 8; k += 4) {
     LOCAL const double *mine = vectors + (k + LANE % 4) * PITCH + LANE / 4;
     double c[SQUARES];
     EACH(j, from, to) c[j] = sign * mine[32 * j + WARP_COL];
-    EACH(i, from, to) {
+    EACH(i, from, bottom) {
       if (!HAS_ROWS(i)) continue;
       UNROLL for (int e = 0; e < 4; e += 2) {
         const double r = mine[32 * i + WARP_ROW + 4 * e];
-        EACH(j, from, i + 1) ADD_TILE(a[i][j] + e, r, c[j]);
+        EACH(j, from, min(i + 1, to)) ADD_TILE(a[i][j] + e, r, c[j]);
       }
     }
   }
 #else
   NO_UNROLL for (int k = 0; k < 8; k++)
-    add_one_outer(a, sign, vectors + k * PITCH, vectors + k * PITCH, from, to);
+    add_one_outer(a, sign, vectors + k * PITCH, vectors + k * PITCH, from, to, bottom);
 #endif
 }
 

@@ -2,6 +2,8 @@
 // window's scatter matrix by adding and removing pixels, and factorises it at each pending one.
 // Constants: RANK, TOLERANCE.
 
+#include "../runtime/tensor.h"
+
 typedef struct { int rows, cols, size, guard, row, first; } Walk;
 
 FUNCTION int window_start(int position, int size, int extent) {
@@ -39,11 +41,6 @@ FUNCTION int moved_slot(Walk w, GLOBAL const int *slots, int col, int leaving, i
 }
 
 #define BLOCKS ((RANK + 15) / 16)
-
-// On tensor cores in float64: a warp adds an 8 x 4 by 4 x 8 product to two entries in each thread.
-#define ADD_TILE(pair, left, right) \
-  asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};" \
-      : "+d"((pair)[0]), "+d"((pair)[1]) : "d"(left), "d"(right))
 
 // The score from xᵀS⁻¹x, or NaN if that is smaller than what rounding and the ridge leave in doubt.
 #define TRUSTED(norm, doubt, count) \

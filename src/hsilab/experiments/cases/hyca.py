@@ -1,5 +1,6 @@
 """HYCA as one job: encoding is set-up, and decoding is what is timed, as in the paper."""
 
+import inspect
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -11,32 +12,19 @@ from hsilab.algorithms.hyca import hyca_decode, hyca_encode
 from hsilab.cube import Array, Cube
 from hsilab.experiments.catalog import Deferred
 
+_ENCODER, _DECODER = (
+    dict(list(inspect.signature(function).parameters.items())[1:])
+    for function in (hyca_encode, hyca_decode)
+)
 
-def hyca(
-    cube: Cube,
-    q: int = 5,
-    window: int = 4,
-    spectra: Array | None = None,
-    n: int | None = None,
-    basis: str = "svd",
-    sensing: str = "subspace",
-    iterations: int = 175,
-    solver: str = "fast",
-    smoothing: float = 1.0,
-    lam: float | None = None,
-    mu: float | None = None,
-    inner_steps: int = 2,
-    joint: bool = False,
-    work_group: int = 128,
-    *,
-    seed: int = 0,
-    backend: str = "auto",
-    device: int = 0,
-) -> Deferred:
-    place: dict[str, Any] = {"backend": backend, "device": device}
-    measurements = hyca_encode(
-        cube, q, window, spectra, n, seed, basis=basis, sensing=sensing, **place
+
+def hyca(cube: Cube, **params: Any) -> Deferred:
+    """Takes the parameters of both `hyca_encode` and `hyca_decode`."""
+    encoding, decoding = (
+        {key: value for key, value in params.items() if key in known}
+        for known in (_ENCODER, _DECODER)
     )
+    measurements = hyca_encode(cube, **encoding)
 
     def keep(decoded: Array) -> dict[str, Any]:
         """The decoded cube lies in the basis, so its coefficients hold all of it."""
@@ -51,8 +39,13 @@ def hyca(
             "ratio": 2 * decoded.size / stored,  # against the 16 bits that sensors give
         }
 
-    settings: dict[str, Any] = {"smoothing": smoothing, "lam": lam, "mu": mu, "joint": joint}
-    settings |= {"inner_steps": inner_steps, "work_group": work_group}
-    return Deferred(
-        partial(hyca_decode, measurements, iterations, solver, **settings, **place), keep
-    )
+    return Deferred(partial(hyca_decode, measurements, **decoding), keep)
+
+
+# The catalog checks a configuration against the signature.
+vars(hyca)["__signature__"] = inspect.Signature(
+    [
+        inspect.signature(hyca).parameters["cube"],
+        *(p.replace(kind=p.KEYWORD_ONLY) for p in (_ENCODER | _DECODER).values()),
+    ]
+)

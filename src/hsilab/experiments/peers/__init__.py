@@ -14,6 +14,16 @@ from hsilab.experiments import stopwatch
 from hsilab.experiments.peers import packages, plain
 from hsilab.experiments.peers.task import Task
 
+_TOLERANCES = {
+    "rx": 5e-3,  # Spectral Python sums a float32 cube in float32
+    # These start elsewhere or are approximate, so the quality of the answers is compared.
+    **dict.fromkeys(("nfindr", "chain", "unmix", "plsa", "deplsa", "rhseg"), 0.05),
+}
+
+
+def tolerance(algorithm: str) -> float:
+    return _TOLERANCES.get(algorithm, 1e-3)
+
 
 def compare(
     algorithm: str, cube: Cube, params: dict[str, Any], ours: Any, backend: Backend, budget: float
@@ -33,8 +43,10 @@ def compare(
             times = stopwatch.repeat(peer.run, budget, [first] if is_warm else [])
     except ImportError as error:
         return {"peer_reason": f"{error.name} is not installed"}
+    difference = float(peer.difference(theirs))
     return {
         "peer": peer.name,
         "peer_seconds": statistics.median(times),
-        "peer_difference": float(peer.difference(theirs)),
+        "peer_difference": difference,
+        "peer_agrees": difference <= tolerance(algorithm),
     }

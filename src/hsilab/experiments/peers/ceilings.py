@@ -13,9 +13,10 @@ import numpy as np
 
 from hsilab.backends import Backend, simd
 from hsilab.backends.simd import TILE_ROWS
+from hsilab.compiling import kernel
 from hsilab.cube import Array, Cube
 from hsilab.experiments import catalog, stopwatch
-from hsilab.threads import kernel, pieces, spread, thread_count
+from hsilab.threads import pieces, spread, thread_count
 
 _BYTES = 2**28
 

@@ -1,6 +1,6 @@
 """Peers as a competent user would write them with an array library, `xp`: NumPy or CuPy.
 
-They share no code with hsilab, and compute in float32 wherever that gives the right answer.
+They compute in float32 wherever that gives the right answer.
 """
 
 from collections.abc import Callable
@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from hsilab.algorithms.hyca import admm_terms, hyca_encode
 from hsilab.cube import Array
 from hsilab.experiments.peers.task import Peer, Task
+from hsilab.measurements import Measurements
 
 
 def peer(algorithm: str, task: Task, **params: Any) -> Peer:
@@ -24,10 +26,13 @@ def peer(algorithm: str, task: Task, **params: Any) -> Peer:
             return tuple(map(fetched, result))
         return result.get() if hasattr(result, "get") else result
 
-    pixels = task.image if algorithm == "local_rx" else task.matrix
+    inputs = task.image if algorithm == "local_rx" else task.matrix
+    if algorithm == "hyca":
+        iterations = params.pop("iterations", 175)
+        inputs, params = _encoded(hyca_encode(task.source, **params)), {"iterations": iterations}
     return Peer(
         "plain NumPy" if xp is np else "plain CuPy",
-        lambda: fetched(function(xp, pixels(), **params)),
+        lambda: fetched(function(xp, inputs(), **params)),
         lambda theirs: gap(task, theirs),
     )
 
@@ -236,6 +241,33 @@ def _deplsa(
     return shares, topics @ deep
 
 
+def _encoded(measurements: Measurements) -> Callable[[], tuple[Any, ...]]:
+    """Decoding is what is timed, and with hsilab's choice of λ and μ."""
+    terms = admm_terms(measurements, 1.0, None, None)
+    return lambda: (measurements.values, measurements.spectra, *terms)
+
+
+def _hyca(xp: Any, problem: tuple[Any, ...], iterations: int) -> Any:
+    """With two Richardson steps, and abundances of either sign."""
+    values, spectra, forward, backward = (xp.asarray(a, np.float32) for a in problem[:4])
+    places = np.ix_(*(np.arange(size) % len(forward) for size in values.shape[:2]))
+    forward, backward = forward[places], backward[places]
+    backward[xp.isnan(values[:, :, 0])], values = 0, xp.nan_to_num(values)
+    z, v1, v2, v3, v4, d1, d3, d4 = xp.zeros((8, *backward.shape[:3]), np.float32)
+    for _ in range(iterations):
+        across, down = v3 + d3, v4 + d4
+        g = v1 + d1 + v2 + across - xp.roll(across, -1, 1) + down - xp.roll(down, -1, 0)
+        for _ in range(2):
+            z = (g + sum(xp.roll(z, step, axis) for step in (1, -1) for axis in (0, 1))) / 6
+        free = z - d1
+        errors = values - xp.einsum("rcqn,rcn->rcq", forward, free)
+        d1 = xp.einsum("rcnq,rcq->rcn", backward, errors)
+        across, down = z - xp.roll(z, 1, 1) - d3, z - xp.roll(z, 1, 0) - d4
+        d3, d4 = (xp.clip(-steps, -problem[4], problem[4]) for steps in (across, down))
+        v1, v2, v3, v4 = free + d1, z, across + d3, down + d4
+    return z @ spectra
+
+
 PEERS: dict[str, tuple[Callable[..., Any], Callable[[Task, Any], float]]] = {
     "rx": (_rx, Task.score_gap),
     "local_rx": (_local_rx, Task.score_gap),
@@ -253,6 +285,7 @@ PEERS: dict[str, tuple[Callable[..., Any], Callable[[Task, Any], float]]] = {
     "nnls": (_pivoting, Task.abundance_gap),
     "fcls": (lambda xp, pixels, spectra: _pivoting(xp, pixels, spectra, True), Task.abundance_gap),
     "chain": (_chain, Task.fit_gap),
+    "hyca": (_hyca, Task.cube_gap),
     "plsa": (_plsa, Task.fit_gap),
     "deplsa": (_deplsa, Task.fit_gap),
 }

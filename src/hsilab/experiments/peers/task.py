@@ -24,7 +24,7 @@ class Task:
     def __init__(self, cube: Cube, ours: Any, arrays: Any) -> None:
         self.ours, self.arrays, self.valid, self.bands = ours, arrays, cube.valid, cube.good_bands
         self.cube = np.asarray(cube) if self.bands.all() else np.asarray(cube)[:, :, self.bands]
-        self.count = int(self.valid.sum())
+        self.source, self.count = cube, int(self.valid.sum())
 
     def image(self) -> Any:
         """The cube in NumPy or CuPy, which is sent it in the order in which it is stored."""
@@ -54,6 +54,9 @@ class Task:
 
     def abundance_gap(self, theirs: Array) -> float:
         return float(np.abs(self.ours[self.valid] - theirs).max())
+
+    def cube_gap(self, theirs: Array) -> float:
+        return float(np.nanmax(np.abs(self.ours - theirs)) / np.nanmax(np.abs(self.ours)))
 
     def fit_gap(self, theirs: tuple[Array, Array]) -> float:
         """Where the starts differ: between the errors with which both rebuild some pixels."""

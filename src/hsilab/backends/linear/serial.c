@@ -1,0 +1,68 @@
+// Linear operations for OpenCL on a CPU, where barriers are slow: a thread to a group, on vectors.
+// Constants: PIXEL, BANDS, VECTORS (of eight columns in a tile); for `project` OUT, COLUMNS, NORMS.
+
+#define WIDTH (8 * VECTORS)
+#define ROWS 8
+#define EACH_CELL UNROLL for (int i = 0; i < ROWS; i++) UNROLL for (int j = 0; j < VECTORS; j++)
+
+#ifndef COLUMNS
+#define SIZE ((BANDS + WIDTH) / WIDTH * WIDTH)  // a column of ones makes the sums part of the product
+#define DEPTH (8192 / SIZE + 8)
+
+// The lower triangle over one share of the pixels.
+KERNEL(1) partial_products(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double *RESTRICT origin,
+                           int count, int share, GLOBAL double *RESTRICT partial) {
+  double shifted[DEPTH][SIZE];
+  partial += (i64)GROUP * SIZE * SIZE;
+  for (int entry = 0; entry < SIZE * SIZE; entry++) partial[entry] = 0;
+  const i64 end = min((GROUP + 1) * (i64)share, (i64)count);
+  for (i64 first = GROUP * (i64)share; first < end; first += DEPTH) {
+    const int depth = min((i64)DEPTH, end - first);
+    for (int k = 0; k < depth; k++) {
+      for (int band = 0; band < BANDS; band++) shifted[k][band] = x[(first + k) * BANDS + band] - origin[band];
+      for (int band = BANDS; band < SIZE; band++) shifted[k][band] = band == BANDS;
+    }
+    for (int col = 0; col < SIZE; col += WIDTH) {
+      for (int row = col; row <= BANDS; row += ROWS) {
+        double8 sum[ROWS][VECTORS];
+        EACH_CELL sum[i][j] = vload8(j, partial + (row + i) * SIZE + col);
+        for (int k = 0; k < depth; k++) EACH_CELL sum[i][j] += shifted[k][row + i] * vload8(j, shifted[k] + col);
+        EACH_CELL vstore8(sum[i][j], j, partial + (row + i) * SIZE + col);
+      }
+    }
+  }
+}
+
+#else
+#define PITCH ((COLUMNS + WIDTH - 1) / WIDTH * WIDTH)
+
+// 64 pixels to a group. `weights` has rows of PITCH, and a depth for each strip of WIDTH columns.
+KERNEL(1) project(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double *RESTRICT origin,
+                  GLOBAL const double *RESTRICT weights, GLOBAL const int *RESTRICT depths, int count,
+                  GLOBAL OUT *RESTRICT out) {
+  double shifted[ROWS][BANDS], product[ROWS][PITCH];
+  for (i64 first = GROUP * 64; first < min(GROUP * 64 + 64, count); first += ROWS) {
+    for (int i = 0; i < ROWS; i++) {
+      GLOBAL const PIXEL *pixel = x + min(first + i, count - 1L) * BANDS;
+      for (int band = 0; band < BANDS; band++) shifted[i][band] = pixel[band] - origin[band];
+    }
+    for (int col = 0; col < PITCH; col += WIDTH) {
+      double8 sum[ROWS][VECTORS];
+      EACH_CELL sum[i][j] = 0;
+      for (int k = 0; k < depths[col / WIDTH]; k++)
+        EACH_CELL sum[i][j] += shifted[i][k] * vload8(j, weights + k * PITCH + col);
+      EACH_CELL vstore8(sum[i][j], j, product[i] + col);
+    }
+    for (int i = 0; i < ROWS && first + i < count; i++) {
+#if NORMS
+      double8 squares = 0;
+      for (int j = 0; j < PITCH / 8; j++) squares += vload8(j, product[i]) * vload8(j, product[i]);
+      out[first + i] = dot(squares.lo + squares.hi, (double4)1);
+#else
+      for (int col = 0; col < COLUMNS; col++) out[(first + i) * COLUMNS + col] = product[i][col];
+#endif
+    }
+  }
+}
+
+#endif

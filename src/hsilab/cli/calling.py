@@ -1,0 +1,32 @@
+"""Calling an algorithm with the options of a command."""
+
+import time
+from typing import Any
+
+from hsilab.backends import choose
+from hsilab.cli import progress
+from hsilab.errors import InputError
+from hsilab.experiments import catalog
+
+
+def call(
+    algorithm: str, data: Any, params: dict[str, Any], placement: dict[str, Any], **given: Any
+) -> tuple[Any, dict[str, Any]]:
+    """Its result and a record. `params` are the user's; `given` are arrays and the like."""
+    function, arguments = catalog.resolve(algorithm), catalog.arguments(algorithm)
+    catalog.check_parameters(algorithm, params | given)
+    if clash := params.keys() & placement.keys():
+        raise InputError(f"Give {min(clash)} as --{min(clash)}, not as a parameter.")
+    backend = choose(placement["backend"], placement["device"], algorithm, data.shape, once=True)
+    placement = placement | {"backend": backend.name}
+    placement["device"] *= backend.name != "numba"  # `auto` may have passed the GPU over
+    placed = {key: value for key, value in placement.items() if key in arguments}
+    start = time.perf_counter()
+    with progress.shown():
+        result = function(data, **params | given, **placed)
+    defaults = {name: a.default for name, a in arguments.items() if a.default is not a.empty}
+    return result, {
+        "algorithm": algorithm,
+        "parameters": defaults | params | placed | {"backend": backend.name},
+        "seconds": time.perf_counter() - start,
+    }
