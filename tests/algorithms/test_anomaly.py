@@ -67,16 +67,23 @@ def test_local_rx_matches_the_definition(backend, window, guard, center, seed):
     np.testing.assert_allclose(scores, direct(cube, window, guard, center), rtol=1e-3)
 
 
-@pytest.mark.parametrize("in_registers", [True, False])
-def test_both_device_kernels_match_the_definition(backend, in_registers, monkeypatch):
+@pytest.mark.parametrize("kernel", ["in memory", "in registers", "quartets"])
+@pytest.mark.parametrize(("guard", "center"), [(3, True), (0, False), (1, True), (5, False)])
+def test_every_device_kernel_matches_the_definition(backend, kernel, guard, center, monkeypatch):
     if backend in ("numpy", "numba"):
         pytest.skip("for device backends")
-    monkeypatch.setattr(window_kernels, "fits_registers", lambda *_: in_registers)
-    cube = mixture(12, 30, bands=20, noise=0.001)[0]
-    cube[5, 7] *= 10
-    cube[3, 20:23] = np.nan
+    monkeypatch.setattr(window_kernels, "fits_registers", lambda *_: kernel != "in memory")
+    monkeypatch.setattr(window_kernels, "quartets_pay", lambda *_: kernel == "quartets")
+    if kernel != "in memory":  # with no second attempt to hide behind
+        monkeypatch.setattr(window_kernels, "precisions", lambda *_: (np.float32,))
+    monkeypatch.setattr(window_kernels, "SEGMENT", 4)
+    cube = mixture(15, 21, bands=37, noise=0.02)[0]
+    cube[5, 7] *= 3
+    cube[3, 10:13] = np.nan
     np.testing.assert_allclose(
-        hsilab.local_rx(cube, 9, 3, backend=backend), direct(cube, 9, 3, True), rtol=1e-3
+        hsilab.local_rx(cube, 11, guard, center, backend=backend),
+        direct(cube, 11, guard, center),
+        rtol=1e-3,
     )
 
 

@@ -1,12 +1,16 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from support import mixture
 
 import hsilab
+from hsilab import phases
+from hsilab.algorithms.pixels import prepared
 from hsilab.backends import linear, open_backend, selection
 from hsilab.backends.runtime import device
 
@@ -17,14 +21,20 @@ KERNELS = [
     ("linear/products.c", {"PIXEL": F8, "BANDS": 580, "OUT": F4, "COLUMNS": 26, "NORMS": 1}),
     ("linear/reductions.c", {"PIXEL": F4, "THREADS": 256}),
     *(
-        ("windows/in_registers.c", {"RANK": 224, "TOLERANCE": 1e-3, "ROUNDING": 1e-3} | variant)
+        (
+            "windows/in_registers.c",
+            {"RANK": 224, "TOLERANCE": 1e-3, "ROUNDING": 1e-3, "SPAN": 1} | variant,
+        )
         for variant in (
             {"REAL": F4, "DOUBLE": 0, "TENSOR": 0},
-            {"REAL": F4, "DOUBLE": 0, "TENSOR": 1, "EXTRA_BYTES": 114688},
+            {"REAL": F4, "DOUBLE": 0, "TENSOR": 1, "EXTRA_BYTES": 114688, "SPAN": 2},
             {"REAL": F8, "DOUBLE": 1, "TENSOR": 1},
         )
     ),
-    ("windows/in_memory.c", {"RANK": 580, "TOLERANCE": 1e-3, "THREADS": 256, "TENSOR": 1}),
+    (
+        "windows/in_memory.c",
+        {"RANK": 580, "TOLERANCE": 1e-3, "THREADS": 256, "TENSOR": 1, "SPAN": 1},
+    ),
     ("solvers/kernels.c", {"N": 26, "ISRA_START": 1e-3, "TINY": 1e-18}),
     (
         "solvers/kernels.c",
@@ -81,6 +91,15 @@ def test_large_arrays_survive_the_round_trip(backend):
             np.testing.assert_array_equal(place.get(placed), array)
 
 
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1), (2, 1, 0)])
+def test_large_cubes_with_gaps_survive_the_round_trip(backend, order):
+    cube = np.random.default_rng(0).integers(1, 999, (150, 200, 130)).astype("i2")
+    cube[40:70, :90] = 0
+    with prepared(cube.transpose(order).copy().transpose(np.argsort(order)), "rx", backend, 0) as p:
+        found = [p.backend.get(block) for _, block in p.blocks()]
+    np.testing.assert_array_equal(np.concatenate(found), cube[cube[:, :, 0] > 0])
+
+
 def test_calls_from_several_threads(backend):
     cubes = [mixture(60, 60, seed=seed)[0] for seed in range(8)]
     with ThreadPoolExecutor(4) as pool:
@@ -94,6 +113,44 @@ def test_a_backend_that_cannot_run_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "hsilab.backends.runtime.cuda", None)
     with pytest.raises(hsilab.BackendError, match=r"cupy backend cannot run.*`cuda` extra"):
         selection.open_backend.__wrapped__("cupy", 0)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "shape", "once", "expected"),
+    [
+        ("rx", (20, 20, 100), False, "numba"),
+        ("rx", (100, 100, 200), False, "cupy"),
+        ("rx", (100, 100, 200), True, "numba"),
+        ("local_rx", (2000, 2000, 200), True, "cupy"),
+        ("hseg", (2000, 2000, 200), False, "numba"),
+    ],
+)
+def test_auto_takes_a_gpu_only_where_it_pays(monkeypatch, algorithm, shape, once, expected):
+    monkeypatch.setattr(selection, "_gpu_works", lambda: True)
+    monkeypatch.setattr(selection, "open_backend", lambda name, _: name)
+    assert selection.choose("auto", 0, algorithm, shape, once) == expected
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_loop_of_phases_does_each_item_once_and_in_order(threads, monkeypatch):
+    monkeypatch.setattr(phases, "thread_count", lambda: 3 * threads)
+    values = np.zeros((2, 7), np.int64)
+    values[0] = expected = np.arange(7)
+    phases.together(partial(add_neighbours, values, 500), 7)
+    for _ in range(500):
+        expected = (expected + np.roll(expected, 1)) % 1009
+    np.testing.assert_array_equal(values[0], expected)
+
+
+@numba.njit(nogil=True)
+def add_neighbours(values, count, board, own):
+    for phase in range(count):
+        for turn in range(7):
+            item, before = (own + turn) % 7, values[phase % 2]
+            if phases.claim(board, item, phase):
+                values[1 - phase % 2, item] = (before[item] + before[item - 1]) % 1009
+                phases.finish(board)
+        phases.wait(board, phase)
 
 
 @pytest.mark.parametrize(

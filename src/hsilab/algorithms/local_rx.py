@@ -102,12 +102,11 @@ def _score_rows(
     pending[run.start - reach.start : run.stop - reach.start] = pixels.valid[run]
     if not pending.any():
         return
-    block, slots = pixels.rows(reach), np.full(valid.shape, -1, np.int32)
-    slots[valid] = np.arange(len(block), dtype=np.int32)
+    block = pixels.rows(reach)
     for prior in (0, rank):
         for precision in ops.precisions(pixels.backend, rank):
             white = linear.on(pixels.backend).project(block, origin, weights, precision)
-            found = ops.score(Slab(white, slots, pending), window, prior)
+            found = ops.score(Slab(white, valid, pending), window, prior)
             np.copyto(scores[reach], found, where=pending)
             pending &= np.isnan(found)
             if not pending.any():

@@ -17,6 +17,7 @@
 #define ATOMIC_EXCHANGE atomicExch
 #define FORGET() asm volatile("" ::: "memory")
 #define UNROLL _Pragma("unroll")
+#define UNROLL_RANGE(i, from, to, most) UNROLL for (int i = (from); i < (to); i++)
 #define NO_UNROLL _Pragma("unroll 1")
 #define UNROLL_4 _Pragma("unroll 4")
 #define UNROLL_16 _Pragma("unroll 16")

@@ -14,6 +14,8 @@
 #define ATOMIC_EXCHANGE atomic_xchg
 #define FORGET() mem_fence(CLK_LOCAL_MEM_FENCE)
 #define UNROLL _Pragma("unroll")
+// These compilers unroll before they inline, when the bounds are not yet known.
+#define UNROLL_RANGE(i, from, to, most) UNROLL for (int i = 0; i < (most); i++) if ((from) <= i && i < (to))
 #define NO_UNROLL _Pragma("unroll 1")
 #define UNROLL_4 _Pragma("unroll 4")
 #define UNROLL_16 _Pragma("unroll 16")

@@ -1,6 +1,7 @@
 """Mahalanobis scores against a sliding window: a running scatter matrix and its factor."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -44,10 +45,16 @@ class Slab:
 
     white: Matrix
     """(valid pixels, rank): whitened by the whole scene's moments."""
-    slots: Array
-    """(rows, cols) int32: each pixel's row in `white`, or -1."""
+    valid: Array
     pending: Array
     """(rows, cols): the pixels to score."""
+
+    @cached_property
+    def slots(self) -> Array:
+        """(rows, cols) int32: each pixel's row in `white`, or -1."""
+        slots = np.full(self.valid.shape, -1, np.int32)
+        slots[self.valid] = np.arange(len(self.white), dtype=np.int32)
+        return slots
 
     def segments(self, length: int = SEGMENT) -> Array:
         """(n, 3) int32 row, first and last column of stretches that cover the pending pixels."""

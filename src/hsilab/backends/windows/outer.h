@@ -1,38 +1,41 @@
-// Adding eight outer products to a lower triangle that 256 threads hold in registers.
+// Adding outer products to part of a lower triangle that 256 threads hold in registers.
 // It is cut into 32 x 32 squares, and each warp has a tile of 16 x 8 in every square, laid out as
-// tensor cores need it. Constants: REAL, DOUBLE, TENSOR, HEIGHT.
+// tensor cores need it. Constants: REAL, DOUBLE, TENSOR, SQUARES, HAS_ROWS(square).
 
-#define SQUARES ((HEIGHT + 31) / 32)
 #define WARP_ROW (THREAD / 128 * 16)
 #define WARP_COL (THREAD / 32 % 4 * 8)
 #define LANE (THREAD % 32)
 // Entry e of a thread's four in square (i, j).
 #define ROW(i, e) (32 * (i) + WARP_ROW + LANE / 4 + (e) / 2 * 8)
 #define COL(j, e) (32 * (j) + WARP_COL + LANE % 4 * 2 + (e) % 2)
-#define EACH(i, from, to) UNROLL for (int i = 0; i < SQUARES; i++) if ((from) <= i && i < (to))
+#define EACH(i, from, to) UNROLL_RANGE(i, from, to, SQUARES)
 #define EACH_ENTRY UNROLL for (int e = 0; e < 4; e++)
-#define HAS_ROWS(i) (32 * (i) + 16 < HEIGHT || WARP_ROW == 0)
+#define LEAST(a, b) ((a) < (b) ? (a) : (b))
 
-#define PITCH 260  // of a vector, so that neighbouring vectors fall in different banks
+// Of a vector, so that neighbouring vectors fall in different banks.
+#define PITCH (SQUARES > 8 ? 32 * SQUARES + 4 : 260)
+
 typedef REAL Triangle[SQUARES][SQUARES][4];
 
-// a += sign · down · acrossᵀ on the columns of squares from `from` up to `to`, above `bottom`.
-FUNCTION void add_one_outer(Triangle a, REAL sign, LOCAL const REAL *down, LOCAL const REAL *across,
-                            int from, int to, int bottom) {
+// The squares in the rows from `top` up to `bottom`, and the columns from `from` up to `to`.
+#define PART int top, int bottom, int from, int to
+
+// a += sign · down · acrossᵀ
+FUNCTION void add_one_outer(Triangle a, REAL sign, LOCAL const REAL *down, LOCAL const REAL *across, PART) {
   REAL cols[SQUARES][2];
   EACH(j, from, to) cols[j][0] = across[COL(j, 0)], cols[j][1] = across[COL(j, 1)];
-  EACH(i, from, bottom) {
+  EACH(i, top, bottom) {
     const REAL rows[2] = {sign * down[ROW(i, 0)], sign * down[ROW(i, 2)]};
-    EACH(j, from, min(i + 1, to)) EACH_ENTRY a[i][j][e] += rows[e / 2] * cols[j][e % 2];
+    EACH(j, from, LEAST(i + 1, to)) EACH_ENTRY a[i][j][e] += rows[e / 2] * cols[j][e % 2];
   }
 }
 
+// `publish` writes one entry of eight vectors, and `add_outer` adds their products with themselves.
 #if TENSOR && !DOUBLE
 // A float is the sum of two halves, and three of their four products keep its precision. Values
 // beyond 65,504 become NaN, which sends the window to float64.
 
-// Each thread gives its entry of the eight vectors.
-FUNCTION void publish(LOCAL float *vectors, const float *values) {
+FUNCTION void publish(LOCAL float *vectors, int place, const float *values) {
   uint4 parts[2];
   UNROLL for (int k = 0; k < 4; k++)
     asm("{.reg .f16 a, b; .reg .f32 x, y; cvt.rn.f16x2.f32 %0, %3, %2; mov.b32 {a, b}, %0;"
@@ -40,24 +43,23 @@ FUNCTION void publish(LOCAL float *vectors, const float *values) {
         "cvt.rn.f16x2.f32 %1, y, x;}"
         : "=&r"(((unsigned int *)parts)[k]), "=r"(((unsigned int *)parts)[4 + k])
         : "f"(values[2 * k]), "f"(values[2 * k + 1]));
-  ((LOCAL uint4 *)vectors)[THREAD] = parts[0];
-  ((LOCAL uint4 *)vectors)[256 + THREAD] = parts[1];
+  ((LOCAL uint4 *)vectors)[place] = parts[0];
+  ((LOCAL uint4 *)vectors)[PITCH + place] = parts[1];
 }
 
-FUNCTION void add_outer(Triangle a, float sign, LOCAL const float *vectors, int from, int to,
-                        int bottom) {
+FUNCTION void add_outer(Triangle a, float sign, LOCAL const float *vectors, PART) {
   const unsigned int start = LOCAL_ADDRESS(vectors);
-  const unsigned int rows = start + 16 * (LANE / 16 * 256 + WARP_ROW + LANE % 16);
-  const unsigned int cols = start + 16 * ((1 - LANE / 8 % 2) * 256 + WARP_COL + LANE % 8);
+  const unsigned int rows = start + 16 * (LANE / 16 * PITCH + WARP_ROW + LANE % 16);
+  const unsigned int cols = start + 16 * ((1 - LANE / 8 % 2) * PITCH + WARP_COL + LANE % 8);
   unsigned int r[4], c[SQUARES][2];
   EACH(j, from, to)
     asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
                  : "=r"(c[j][0]), "=r"(c[j][1]) : "r"(cols + 512 * j) : "memory");
-  EACH(i, from, bottom) {
+  EACH(i, top, bottom) {
     if (!HAS_ROWS(i)) continue;
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3]) : "r"(rows + 512 * i) : "memory");
-    EACH(j, from, min(i + 1, to)) {
+    EACH(j, from, LEAST(i + 1, to)) {
       float d[4];  // summed apart, because tensor cores truncate where they should round
       asm("{mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7},"
           " {%8, %9}, {%10, %10, %10, %10};"
@@ -72,28 +74,27 @@ FUNCTION void add_outer(Triangle a, float sign, LOCAL const float *vectors, int 
 
 #else
 
-FUNCTION void publish(LOCAL REAL *vectors, const REAL *values) {
-  UNROLL for (int k = 0; k < 8; k++) vectors[k * PITCH + THREAD] = values[k];
+FUNCTION void publish(LOCAL REAL *vectors, int place, const REAL *values) {
+  UNROLL for (int k = 0; k < 8; k++) vectors[k * PITCH + place] = values[k];
 }
 
-FUNCTION void add_outer(Triangle a, REAL sign, LOCAL const REAL *vectors, int from, int to,
-                        int bottom) {
+FUNCTION void add_outer(Triangle a, REAL sign, LOCAL const REAL *vectors, PART) {
 #if TENSOR
   NO_UNROLL for (int k = 0; k < 8; k += 4) {
     LOCAL const double *mine = vectors + (k + LANE % 4) * PITCH + LANE / 4;
     double c[SQUARES];
     EACH(j, from, to) c[j] = sign * mine[32 * j + WARP_COL];
-    EACH(i, from, bottom) {
+    EACH(i, top, bottom) {
       if (!HAS_ROWS(i)) continue;
       UNROLL for (int e = 0; e < 4; e += 2) {
         const double r = mine[32 * i + WARP_ROW + 4 * e];
-        EACH(j, from, min(i + 1, to)) ADD_TILE(a[i][j] + e, r, c[j]);
+        EACH(j, from, LEAST(i + 1, to)) ADD_TILE(a[i][j] + e, r, c[j]);
       }
     }
   }
 #else
   NO_UNROLL for (int k = 0; k < 8; k++)
-    add_one_outer(a, sign, vectors + k * PITCH, vectors + k * PITCH, from, to, bottom);
+    add_one_outer(a, sign, vectors + k * PITCH, vectors + k * PITCH, top, bottom, from, to);
 #endif
 }
 
