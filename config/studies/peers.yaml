@@ -9,9 +9,22 @@ experiments:
       - rx
       - {name: pca, params: {n: 26}}
       - {name: fcls, params: {n: 4, spectra: nfindr}}
-      - hseg
     backends: [numba, cupy]
     paper: {scenes: [indian-pines, wtc]}
+  exact-segmentation:
+    peer: true
+    scenes: [indian-pines]
+    algorithms: [hseg]
+    backends: [numba]
+    paper: {scenes: [indian-pines, pines-420, textured]}
+  urban-topics:
+    peer: true
+    scenes: []
+    algorithms: [plsa]
+    params: {iterations: 40}
+    sweep: {n: [4, 12, 250]}
+    backends: [numba, cupy]
+    paper: {scenes: [urban]}
   size:
     <<: &varied {peer: true, scenes: [], backends: [numba, cupy], paper: {scenes: [textured]}}
     algorithms: &all
@@ -91,7 +104,6 @@ experiments:
   slow-peers:
     <<: *varied
     algorithms:
-      - hseg
       - {name: unmix, params: *n}
       - {name: deplsa, params: {n: 6, deep_iterations: 20, iterations: 60}}
     sweep: {scene.size: [32, 150]}
