@@ -12,8 +12,8 @@ import numba
 
 from hsilab.experiments.scenes.generated import standin
 
-SIDES = {"rx": 600, "local_rx": 100, "nnls": 600, "fcls": 600, "isra": 600, "plsa": 300}
-SIDES |= {"deplsa": 200, "hyca_decode": 300}
+SIDES = {"rx": 600, "local_rx": 90, "nnls": 600, "fcls": 600, "isra": 600, "plsa": 300}
+SIDES |= {"deplsa": 150, "hyca_decode": 300}
 
 
 def threads() -> None:

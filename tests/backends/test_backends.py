@@ -17,7 +17,7 @@ from hsilab.backends.runtime import device
 FAMILIES = Path(device.__file__).parents[1]
 F4, F8 = np.dtype("f4"), np.dtype("f8")
 KERNELS = [
-    ("linear/products.c", {"PIXEL": F4, "BANDS": 224, "TENSOR": 1}),
+    ("linear/products.c", {"PIXEL": F4, "BANDS": 224, "TENSOR": 8}),
     ("linear/products.c", {"PIXEL": F8, "BANDS": 580, "OUT": F4, "COLUMNS": 26, "NORMS": 1}),
     ("linear/reductions.c", {"PIXEL": F4, "THREADS": 256}),
     *(
@@ -27,13 +27,13 @@ KERNELS = [
         )
         for variant in (
             {"REAL": F4, "DOUBLE": 0, "TENSOR": 0},
-            {"REAL": F4, "DOUBLE": 0, "TENSOR": 1, "EXTRA_BYTES": 114688, "SPAN": 2},
-            {"REAL": F8, "DOUBLE": 1, "TENSOR": 1},
+            {"REAL": F4, "DOUBLE": 0, "TENSOR": 9, "EXTRA_BYTES": 114688, "SPAN": 2},
+            {"REAL": F8, "DOUBLE": 1, "TENSOR": 9},
         )
     ),
     (
         "windows/in_memory.c",
-        {"RANK": 580, "TOLERANCE": 1e-3, "THREADS": 256, "TENSOR": 1, "SPAN": 1},
+        {"RANK": 580, "TOLERANCE": 1e-3, "THREADS": 256, "TENSOR": 9, "SPAN": 1},
     ),
     ("solvers/kernels.c", {"N": 26, "ISRA_START": 1e-3, "TINY": 1e-18}),
     (

@@ -22,7 +22,7 @@ def sums(block: DeviceArray, origin: Array, exact: bool = True) -> tuple[Array, 
     shares = max(1, min(groups_for(count, 128), 12 * device.units // pairs))
     partial = device.empty((shares * pairs, 64, 64), np.float64)
     products = device.empty((bands + 1, bands + 1), np.float64)
-    constants = {"PIXEL": block.dtype, "BANDS": bands, "TENSOR": device.has_tensor_cores}
+    constants = {"PIXEL": block.dtype, "BANDS": bands, "TENSOR": device.tensor_cores}
     device.kernel(_SOURCE, "partial_products", **constants)(
         shares * pairs, 256, block, device.put(origin), count, groups_for(count, shares), partial
     )
@@ -86,7 +86,7 @@ def _multiply(block: DeviceArray, origin: Array, weights: Array, out: DeviceArra
     launch = device.kernel(
         source, "project",
         PIXEL=block.dtype, OUT=out.dtype, BANDS=bands, COLUMNS=columns, NORMS=len(out.shape) == 1,
-        TENSOR=device.has_tensor_cores, VECTORS=strip // 8,
+        TENSOR=device.tensor_cores, VECTORS=strip // 8,
     )  # fmt: skip
     padded = np.pad(weights, ((0, 0), (0, -columns % strip))) if device.is_serial else weights
     inputs = map(device.put, (origin, padded, reach))

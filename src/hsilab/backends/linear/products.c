@@ -27,8 +27,7 @@ FUNCTION void multiply_tiles(LOCAL const double2 *left, LOCAL const double2 *rig
       const double2 a = left[row + 16 * i + TILE_Y];
       UNROLL for (int j = 0; j < pairs; j++) {
         const double b = ((LOCAL const double *)(right + row))[32 * j + col];
-        ADD_TILE(sum[2 * i] + 2 * j, a.x, b);
-        ADD_TILE(sum[2 * i + 1] + 2 * j, a.y, b);
+        ADD_TILE(sum[2 * i] + 2 * j, sum[2 * i + 1] + 2 * j, a.x, a.y, b);
       }
     }
   }

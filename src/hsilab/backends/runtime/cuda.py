@@ -34,7 +34,7 @@ class CudaDevice(Device):
         self.units = self._properties["multiProcessorCount"]
         self.memory_bytes = self._properties["totalGlobalMem"]
         self.extra_bytes = self._properties["sharedMemPerBlockOptin"] - 48 * 1024
-        self.has_tensor_cores = self._properties["major"] >= 8
+        self.capability = self._properties["major"]
         self.pci_place = self._properties["pciBusID"], self._properties["pciDeviceID"]
         with cupy.cuda.Device(index):
             self._stream = cupy.cuda.Stream(non_blocking=True)

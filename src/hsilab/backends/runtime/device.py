@@ -71,8 +71,8 @@ class Device(Backend, ABC):
     """A CPU, which the busiest operations give kernels of their own."""
     extra_bytes = 0
     """Shared memory beyond the usual 48 KB, which a kernel asks for as `EXTRA_BYTES`."""
-    has_tensor_cores = False
-    """Those of NVIDIA's compute capability 8 and later."""
+    capability = 0
+    """NVIDIA's major compute capability."""
 
     def __init__(self) -> None:
         self._programs: dict[tuple[Any, ...], Any] = {}
@@ -148,6 +148,11 @@ class Device(Backend, ABC):
     def is_nvidia(self) -> bool:
         """Whether kernels may use PTX."""
         return self.pci_place is not None
+
+    @property
+    def tensor_cores(self) -> int:
+        """Their generation, which kernels get as `TENSOR`; 0 if there are none that they can use."""
+        return self.capability if self.capability >= 8 else 0
 
     def features(self) -> dict[str, float]:
         return {"compute units": self.units, "memory (GB)": self.memory_bytes / 1e9}

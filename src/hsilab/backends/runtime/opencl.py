@@ -15,6 +15,10 @@ from hsilab.cube import Array
 from hsilab.errors import BackendError
 
 
+# Drivers remark on every build. A filter around each would not be safe on several threads.
+warnings.filterwarnings("ignore", category=cl.CompilerWarning)
+
+
 def _devices() -> list[Any]:
     """GPUs first, so that device 0 is a GPU wherever there is one."""
     found = [device for platform in cl.get_platforms() for device in platform.get_devices()]
@@ -43,9 +47,10 @@ class OpenclDevice(Device):
         self.units, self.memory_bytes = device.max_compute_units, device.global_mem_size
         if "cl_nv_device_attribute_query" in device.extensions:
             self.pci_place = device.pci_bus_id_nv, device.pci_slot_id_nv
-            self.has_tensor_cores = device.compute_capability_major_nv >= 8
+            self.capability = device.compute_capability_major_nv
         self._context = cl.Context([device])
         self._queue = cl.CommandQueue(self._context)
+        self._queue_lock = threading.Lock()  # NVIDIA's driver can crash if threads share a queue
         self._copies: list[Any] = []
         self._pool = cl.tools.MemoryPool(cl.tools.ImmediateAllocator(self._queue))
 
@@ -61,29 +66,32 @@ class OpenclDevice(Device):
         }
 
     def synchronize(self) -> None:
-        self._queue.finish()
-        self._copies.clear()
+        with self._queue_lock:
+            self._queue.finish()
+            self._copies.clear()
 
     def _allocate(self, size: int) -> Any:
         # A pool saves a GPU's slow allocations; on a CPU it would only hoard the host's memory.
         if self.is_gpu:
-            return self._pool.allocate(size)
+            with self._queue_lock:
+                return self._pool.allocate(size)
         return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
 
     def _pinned(self, size: int) -> Array:
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
         access = cl.map_flags.READ | cl.map_flags.WRITE
         buffer = cl.Buffer(self._context, flags, size)
-        mapped: Array = cl.enqueue_map_buffer(self._queue, buffer, access, 0, size, np.uint8)[0]
+        with self._queue_lock:
+            mapped: Array = cl.enqueue_map_buffer(self._queue, buffer, access, 0, size, np.uint8)[0]
         return mapped
 
     def _copy_with_host(self, buffer: Any, offset: int, host: Array, upload: bool) -> Any:
-        if upload:
-            copy = cl.enqueue_copy(self._queue, buffer, host, dst_offset=offset, is_blocking=False)
-        else:
-            copy = cl.enqueue_copy(self._queue, host, buffer, src_offset=offset, is_blocking=False)
-        self._copies.append(copy)  # dropping one would wait for it
-        self._queue.flush()
+        ends = (buffer, host) if upload else (host, buffer)
+        place = {"dst_offset" if upload else "src_offset": offset}
+        with self._queue_lock:
+            copy = cl.enqueue_copy(self._queue, *ends, **place, is_blocking=False)
+            self._copies.append(copy)  # dropping one would wait for it
+            self._queue.flush()
         return copy
 
     def _marker(self, copy: Any) -> Callable[[], Any]:
@@ -94,25 +102,26 @@ class OpenclDevice(Device):
         options = ["-w"]
         if registers and "cl_nv_compiler_options" in self._device.extensions:
             options.append(f"-cl-nv-maxrregcount={registers}")
-        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-            return cl.Program(self._context, source).build(options)
+        return cl.Program(self._context, source).build(options)
 
     def _entry(
         self, program: Any, name: str, extra_bytes: int
     ) -> Callable[[int, int, list[Any]], Bound]:
-        function, lock, holding = cl.Kernel(program, name), threading.Lock(), None
+        function, holding = cl.Kernel(program, name), None
 
         def bind(groups: int, threads: int, arguments: list[Any]) -> Bound:
             token = object()
 
             def launch() -> None:
                 nonlocal holding
-                with lock:  # a kernel keeps its arguments, which saves setting them in a loop
+                with self._queue_lock:
                     if holding is None:  # told the types, PyOpenCL sets arguments much faster
                         function.set_scalar_arg_dtypes(
                             [getattr(a, "dtype", None) for a in arguments]
                         )
-                    if holding is not token:
+                    if (
+                        holding is not token
+                    ):  # a kernel keeps its arguments, which saves a loop time
                         function.set_args(*arguments)
                         holding = token
                     cl.enqueue_nd_range_kernel(

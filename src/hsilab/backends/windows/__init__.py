@@ -14,7 +14,7 @@ RIDGE = 1e-11
 """Times the scene's covariance, added to every window's so that it can be factorised."""
 TOLERANCE = 1e-3
 """A window is singular for a pixel if the ridge changes its score by more than this share."""
-FLOAT32_SENSITIVITY = 1000.0
+FLOAT32_SENSITIVITY = 700.0
 """Rounding the scatter matrix S changes the score xᵀv, v = S⁻¹x, by a few ε·Σ peakᵢ·vᵢ², where
 peakᵢ is the most that Sᵢᵢ has held. Float32 gives up where that sum exceeds this many scores."""
 SEGMENT = 64

@@ -63,7 +63,7 @@ def score(slab: Slab, window: Window, prior: int) -> Array:
 
 
 def _kernel(device: Device, name: str, rank: int, **constants: Any) -> Kernel:
-    shared = {"RANK": rank, "TOLERANCE": TOLERANCE, "TENSOR": device.has_tensor_cores}
+    shared = {"RANK": rank, "TOLERANCE": TOLERANCE, "TENSOR": device.tensor_cores}
     with device.active():
         return device.kernel(_HERE / name, "score", **shared, **constants)
 

@@ -36,9 +36,9 @@ FUNCTION void add_products(double sum[16], GLOBAL const double *down, GLOBAL con
     UNROLL for (int step = 0; step < 4; step++) {
       const int k = base + 4 * step + THREAD % 4;
       const double sign = k >= count ? 0 : k < added ? 1 : -1;
-      UNROLL for (int tile = 0; tile < 8; tile++) {
-        const double2 pair = right[step][tile / 2 % 2];
-        ADD_TILE(sum + 2 * tile, sign * (tile < 4 ? left[step].x : left[step].y), tile % 2 ? pair.y : pair.x);
+      UNROLL for (int tile = 0; tile < 4; tile++) {
+        const double entry = tile % 2 ? right[step][tile / 2].y : right[step][tile / 2].x;
+        ADD_TILE(sum + 2 * tile, sum + 8 + 2 * tile, sign * left[step].x, sign * left[step].y, entry);
       }
     }
   }

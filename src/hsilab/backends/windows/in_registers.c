@@ -76,9 +76,9 @@ FUNCTION void find_change(Triangle a, Band *band, Walk w, GLOBAL const REAL *whi
   const int entering = eights(w, col, 0), total = entering + eights(w, col, 1);
 #define SIGN(step) (base + (step) < entering ? 1 : -1)
 #define VECTORS(step) ((LOCAL REAL *)&space->buffers + (step) % 2 * 8 * PITCH)
-  // PoCL takes minutes to compile barriers that might be skipped, so these loops always run.
-  int base = 0;
-  NO_UNROLL do {
+  // PoCL takes minutes to compile barriers that might be skipped, so there these loops always run.
+  // NVIDIA's compiler, told as much, runs out of registers.
+  NO_UNROLL for (int base = 0; base < total || (!TENSOR && !base); base += STEPS) {
     if (base) slot = listed_slot(w, slots, col, 8 * base + THREAD);
     ((LOCAL int *)space->offsets)[THREAD] = max(slot, 0) * RANK;
     ((LOCAL float *)space->exists)[THREAD] = slot >= 0 && THREAD < 8 * STEPS;
@@ -87,14 +87,13 @@ FUNCTION void find_change(Triangle a, Band *band, Walk w, GLOBAL const REAL *whi
     take(band, space->exists, SIGN(0), VECTORS(0));
     fetch(band, white, space->offsets + 2);
     BARRIER();
-    int step = 0;
-    NO_UNROLL do {
+    NO_UNROLL for (int step = 0; step < min(STEPS, total - base) || (!TENSOR && !step); step++) {
       add_outer(a, SIGN(step), VECTORS(step), 0, INNER, 0, INNER);
       take(band, space->exists + 2 * (step + 1), SIGN(step + 1), VECTORS(step + 1));
       fetch(band, white, space->offsets + 2 * (step + 2));
       BARRIER();
-    } while (++step < min(STEPS, total - base));
-  } while ((base += STEPS) < total);
+    }
+  }
 }
 
 FUNCTION void set_border(Triangle a, LOCAL const Space *space) {

@@ -86,10 +86,8 @@ FUNCTION void add_outer(Triangle a, REAL sign, LOCAL const REAL *vectors, PART) 
     EACH(j, from, to) c[j] = sign * mine[32 * j + WARP_COL];
     EACH(i, top, bottom) {
       if (!HAS_ROWS(i)) continue;
-      UNROLL for (int e = 0; e < 4; e += 2) {
-        const double r = mine[32 * i + WARP_ROW + 4 * e];
-        EACH(j, from, LEAST(i + 1, to)) ADD_TILE(a[i][j] + e, r, c[j]);
-      }
+      const double upper = mine[32 * i + WARP_ROW], lower = mine[32 * i + WARP_ROW + 8];
+      EACH(j, from, LEAST(i + 1, to)) ADD_TILE(a[i][j], a[i][j] + 2, upper, lower, c[j]);
     }
   }
 #else
