@@ -23,9 +23,11 @@ ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
 SelectType=select/cons_tres
-NodeName=node NodeAddr=127.0.0.1 NodeHostname=localhost CPUs=$(nproc) RealMemory=16000
+GresTypes=gpu
+NodeName=node Gres=gpu:1 NodeAddr=127.0.0.1 NodeHostname=localhost CPUs=$(nproc) RealMemory=16000
 PartitionName=main Nodes=node Default=YES State=UP
 CONF
+echo "Name=gpu File=/dev/null" >gres.conf # a GPU in name only, for jobs to ask for
 # The executor plugin clears SLURM_* inside a job, so srun must be told the file again.
 mkdir bin
 printf '#!/bin/sh\nSLURM_CONF=%s exec %s "$@"\n' "$SLURM_CONF" "$(command -v srun)" >bin/srun
@@ -40,11 +42,12 @@ slurmctld -D 2>slurmctld.log &
 slurmd -D -N node 2>slurmd.log &
 timeout 30 bash -c 'until sinfo -h -o %t | grep -qx idle; do sleep 1; done' || { tail ./*.log; exit 1; }
 
-"$hsilab" reproduce --sweep window=11,13 --scene targets --backend numba --timed \
+"$hsilab" reproduce --sweep window=11,13 --scene targets --backend numba --backend opencl --timed \
     --profile slurm --cores "$(nproc)" --slurm-status-command squeue \
     --slurm-init-seconds-before-status-checks 3 --default-resources slurm_partition=main ||
     { find .snakemake/slurm_logs -name "*.log" -exec tail -n 20 {} +; exit 1; }
-scontrol show job | grep -E 'JobState|OverSubscribe'
-test "$(scontrol show job | grep -c JobState=COMPLETED)" = 2
-test "$(grep -c ',ok,' results/metrics.csv)" = 2
-echo "Slurm ran both jobs."
+scontrol show job | grep -E 'JobState|OverSubscribe|TresPerJob'
+test "$(scontrol show job | grep -c JobState=COMPLETED)" = 4
+test "$(scontrol show job | grep -c 'TresPerJob=.*gpu')" = 2
+test "$(grep -c ',ok,' results/metrics.csv)" = 4
+echo "Slurm ran all four jobs, and gave the two OpenCL jobs a GPU."

@@ -1,6 +1,9 @@
 """The three ways in which functions are compiled with Numba."""
 
+import hashlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,6 +12,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Everything but the assumption that no NaN or infinity occurs.
 _FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}
+_SHARED = ("compiling.py", "phases.py", "strides.py", "backends/tiles.py", "backends/simd/*.py")
 
 
 def kernel(function: F) -> F:
@@ -37,4 +41,15 @@ def _compiled(function: F, **options: Any) -> F:
     dispatcher.get_call_template = lambda types, named: template(
         tuple(map(numba.types.unliteral, types)), named
     )
+    if options.get("cache"):  # Numba watches only the function's own file
+        index = dispatcher._cache._cache_file
+        index._source_stamp = _stamp(Path(function.__code__.co_filename).parent)
     return cast(F, dispatcher)
+
+
+@cache
+def _stamp(folder: Path) -> bytes:
+    """Of the files from which a kernel in this folder may take code or constants."""
+    shared = (path for pattern in _SHARED for path in Path(__file__).parent.glob(pattern))
+    files = sorted({*folder.glob("*.py"), *shared})
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()

@@ -25,7 +25,7 @@ GPU_PAYS_FROM = {
     "local_rx": _Crossover(pixels=200, nanoseconds=500),
     "plsa": _Crossover(pixels=400, nanoseconds=800),
     "deplsa": _Crossover(pixels=200, nanoseconds=4000),
-    "rhseg": _Crossover(pixels=30_000, nanoseconds=8),
+    "rhseg": _Crossover(pixels=5000, nanoseconds=8),
     "unmix": _Crossover(pixels=1000),
     **dict.fromkeys(("hyca", "hyca_decode"), _Crossover(pixels=400, nanoseconds=30)),
     **dict.fromkeys(("rx", "detect"), _Crossover(values=150_000, nanoseconds=6)),

@@ -151,7 +151,7 @@ class Device(Backend, ABC):
 
     @property
     def tensor_cores(self) -> int:
-        """Their generation, which kernels get as `TENSOR`; 0 if there are none that they can use."""
+        """Their generation, which kernels get as `TENSOR`; 0 where kernels can use none."""
         return self.capability if self.capability >= 8 else 0
 
     def features(self) -> dict[str, float]:

@@ -14,7 +14,6 @@ from hsilab.backends.runtime.device import Bound, Device
 from hsilab.cube import Array
 from hsilab.errors import BackendError
 
-
 # Drivers remark on every build. A filter around each would not be safe on several threads.
 warnings.filterwarnings("ignore", category=cl.CompilerWarning)
 
