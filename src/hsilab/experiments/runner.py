@@ -73,7 +73,7 @@ def _execute(
         "backend": backend.name,
         "shape": "x".join(map(str, scene.cube.shape)),
     }
-    meter = _start_metering(backend, budget, measured) if job.timed and not job.peer else None
+    meter = _start_metering(backend, budget, measured) if job.timed else None
     params = _resolved(job, scene)
     cube = (
         np.array(scene.cube.masked()) if catalog.REFERENCE.fullmatch(job.algorithm) else scene.cube
@@ -94,7 +94,8 @@ def _execute(
         measured |= ceilings.shares(job.algorithm, scene.cube, params, backend, measured["seconds"])
     if meter:
         measured |= energy.measure(call, meter, measured["idle_watts"], max(1, 2 * budget))
-    if scene.kind == "standin" or job.peer:
+    is_blank = scene.kind == "generated" and all(v is None for v in vars(scene.truth).values())
+    if scene.kind == "standin" or (job.peer and is_blank):  # large, with nothing to score
         return measured, {}
     kept = _arrays(keep(result) if keep else result, scene)
     if isinstance(params.get("spectra"), np.ndarray):
