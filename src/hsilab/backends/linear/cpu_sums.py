@@ -8,7 +8,7 @@ from hsilab.compiling import inlined, kernel
 from hsilab.cube import Array
 from hsilab.gathering import Gathered, chunks
 from hsilab.strides import prefetch
-from hsilab.threads import pieces, spread
+from hsilab.threads import pieces, spread, thread_count
 
 _DEPTH = 128
 """Rows of a packed strip."""
@@ -28,24 +28,23 @@ def sums(block: Array | Gathered, origin: Array, exact: bool = True) -> tuple[Ar
         width = padded(1, dtype, vectors=3)
         return aligned_zeros((-(-(bands + 1) // width) * _DEPTH, width), dtype)
 
-    def accumulate(part: slice) -> Array:
-        products, packed = (
-            aligned_zeros((size, size), float),
-            strips(np.int32 if is_short else floats),
-        )
+    # Exact sums are the same however they are split, so they need no more parts than threads.
+    most = min(2 * thread_count() if is_short else 32, max(2, 2**23 // bands**2))
+    parts = pieces(len(block), max(2**19 // bands, 2048), most)
+    totals = aligned_zeros((len(parts), size, size), float)  # as one, they get huge pages
+
+    def accumulate(index: int) -> None:
+        part, products = parts[index], totals[index]
+        packed = strips(np.int32 if is_short else floats)
         squares = np.empty((1, size), np.float32)
         for _, values in chunks(block, part):
             if not is_short:
                 _add_floats(values, real, packed, products)
             elif (done := _add_shorts(values, whole, packed, squares, products)) < len(values):
                 _add_floats(values[done:], real, strips(floats), products)
-        return products
 
-    most = min(32, max(2, 2**23 // bands**2))
-    total, *others = spread(accumulate, pieces(len(block), max(2**19 // bands, 2048), most))
-    for other in others:
-        total += other
-    lower = np.tril(total[: bands + 1, :bands])
+    spread(accumulate, range(len(parts)))
+    lower = np.tril(totals[:, : bands + 1, :bands].sum(axis=0))
     return lower[bands], lower[:bands] + np.tril(lower[:bands], -1).T
 
 
