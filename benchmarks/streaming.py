@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import calls
 import numpy as np
 import psutil
 
@@ -35,10 +36,7 @@ def write(path: Path, tile: np.ndarray, copies: int, interleave: str) -> None:
 
 
 def microseconds_per_pixel(name: str, cube: hsilab.Cube) -> float:
-    CALLS[name](cube.data[:40])  # compiles
-    start = time.perf_counter()
-    CALLS[name](cube)
-    return 1e6 * (time.perf_counter() - start) / (cube.shape[0] * cube.shape[1])
+    return 1e6 * calls.seconds(lambda: CALLS[name](cube), 1) / (cube.shape[0] * cube.shape[1])
 
 
 def streamed(name: str, path: Path) -> tuple[float, int]:
