@@ -90,8 +90,9 @@ def _execute(
     if job.peer:
         from hsilab.experiments.peers import ceilings, compare
 
-        measured |= compare(job.algorithm, scene.cube, params, result, backend, budget)
+        # In this order, because the peer leaves BLAS's threads spinning.
         measured |= ceilings.shares(job.algorithm, scene.cube, params, backend, measured["seconds"])
+        measured |= compare(job.algorithm, scene.cube, params, result, backend, budget)
     if meter:
         measured |= energy.measure(call, meter, measured["idle_watts"], max(1, 2 * budget))
     is_blank = scene.kind == "generated" and all(v is None for v in vars(scene.truth).values())

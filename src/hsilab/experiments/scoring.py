@@ -121,12 +121,18 @@ def _unmixing(outputs: Outputs, scene: Scene) -> dict[str, float]:
         and len(theirs) == len(truth.spectra)
     ):
         converted = metrics.peak_abundances(outputs["abundances"], spectra)
-        expected = truth.abundances
-        if scene.kind == "generated":  # its truth is in the cube's units
-            expected = metrics.peak_abundances(expected, truth.spectra)
+
         found["rmse"] = metrics.rmse(outputs["abundances"][..., ours], truth.abundances)
-        found["rmse_peak"] = metrics.rmse(converted[..., ours], expected)
+        found["rmse_peak"] = metrics.rmse(converted[..., ours], true_peak_abundances(scene))
     return found
+
+
+def true_peak_abundances(scene: Scene) -> Array:
+    """A real scene's truth comes in this convention, and a generated one's in the cube's units."""
+    abundances, spectra = scene.truth.abundances, scene.truth.spectra
+    assert abundances is not None
+    assert spectra is not None
+    return metrics.peak_abundances(abundances, spectra) if scene.kind == "generated" else abundances
 
 
 def _rebuilt(outputs: Outputs) -> Array | None:

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hsilab import drawing, metrics
+from hsilab.experiments import scoring
 from hsilab.experiments.report.page import PAPER, THIS_RUN, Page
 from hsilab.experiments.report.tables import heading
 
@@ -125,7 +126,7 @@ def abundances(page: Page, rows: pd.DataFrame, errors: bool = False) -> Figure |
     truth = page.scene(rows.iloc[0]).truth
     if truth.abundances is None or truth.spectra is None or truth.names is None:
         return None
-    layers = {"truth": truth.abundances}
+    layers = {"truth": scoring.true_peak_abundances(page.scene(rows.iloc[0]))}
     for row in rows.itertuples():
         found = page.outputs(row)
         if "abundances" in found and len(found.get("spectra", ())) == len(truth.spectra):
@@ -134,10 +135,10 @@ def abundances(page: Page, rows: pd.DataFrame, errors: bool = False) -> Figure |
                 ..., order
             ]
             if errors:
-                layers[f"{row.label}: error"] = np.abs(layers[row.label] - truth.abundances)
+                layers[f"{row.label}: error"] = np.abs(layers[row.label] - layers["truth"])
     n = len(truth.names)
     figure, panels = drawing.grid(
-        n * len(layers), n, min(1.3, 6.3 / n), min(drawing.PAGE, 1.3 * n + 1)
+        n * len(layers), n, min(1.3, 5.7 / n), min(drawing.PAGE, 1.3 * n + 1.4)
     )
     for index, (label, maps) in enumerate(layers.items()):
         for k in range(n):
