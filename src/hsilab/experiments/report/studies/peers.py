@@ -72,4 +72,5 @@ def _strips(rows: pd.DataFrame) -> Figure | None:
         panel.set_title(textwrap.fill(str(platform), 32))
         panel.set_yticks(range(len(labels)), labels)
         drawing.logarithmic(panel, "x")
+        panel.tick_params(labelbottom=True)
     return figure
