@@ -73,7 +73,7 @@ def test_a_job_depends_only_on_the_source_that_it_uses():
         "runtime/cuda.h",
         "linear/products.c",
     } <= files(hsilab.local_rx, "cupy")
-    assert {"windows/cpu.py", "backends/simd.py", "hsilab/survey.py"} <= files(
+    assert {"windows/cpu.py", "simd/arithmetic.py", "hsilab/survey.py"} <= files(
         hsilab.local_rx, "numba"
     )
     assert not {"windows/in_registers.c", "cli/files.py", "algorithms/topics.py"} & files(
