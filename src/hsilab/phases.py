@@ -17,6 +17,7 @@ from numba.extending import intrinsic
 
 from hsilab.compiling import inlined
 from hsilab.cube import Array
+from hsilab.strides import item_pointer
 from hsilab.threads import spread, thread_count
 
 _LINE = 16
@@ -51,8 +52,7 @@ def wait(board: Array, phase: int) -> None:
 
 
 def _counter(context: Any, builder: Any, kind: Any, args: Any) -> Any:
-    view = context.make_array(kind)(context, builder, args[0])
-    return cgutils.get_item_pointer(context, builder, kind, view, [args[1], args[1].type(0)])
+    return item_pointer(context, builder, kind, args[0], args[1], args[1].type(0))
 
 
 @intrinsic

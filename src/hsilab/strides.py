@@ -11,7 +11,7 @@ SIDE = 16
 """Of the square that `transpose_square` moves."""
 
 
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> Any:
+def item_pointer(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> Any:
     view = context.make_array(kind)(context, builder, array)
     return cgutils.get_item_pointer(context, builder, kind, view, indices)
 
@@ -25,7 +25,7 @@ def line(_: Any, block: Any, row: Any, col: Any, band: Any, length: Any) -> Any:
         size = args[4].type(block.dtype.bitwidth // 8)
         view, data = (
             context.make_array(kind)(context, builder),
-            _pointer(context, builder, block, *args[:4]),
+            item_pointer(context, builder, block, *args[:4]),
         )
         context.populate_array(
             view, data=data, shape=[args[4]], strides=[size], itemsize=size, meminfo=None
@@ -42,7 +42,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
         places = zip(cgutils.unpack_tuple(builder, args[1]), index, strict=True)
         wide = [context.cast(builder, value, kind, types.intp) for value, kind in places]
-        address, number = _pointer(context, builder, array, args[0], *wide), ir.IntType(32)
+        address, number = item_pointer(context, builder, array, args[0], *wide), ir.IntType(32)
         signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
         hint = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
         builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), *map(number, (0, 2, 1))])
@@ -56,7 +56,7 @@ def copy(_: Any, values: Any, out: Any, row: Any, col: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
         source = context.make_array(values)(context, builder, args[0])
-        target = _pointer(context, builder, out, *args[1:])
+        target = item_pointer(context, builder, out, *args[1:])
         cgutils.raw_memcpy(builder, target, source.data, source.nitems, source.itemsize)
 
     return types.void(values, out, types.intp, types.intp), emit
@@ -76,7 +76,9 @@ def transpose_square(
         _, at_row, at_col, _, at_band, _, _ = args
 
         def pointer(argument: int, *indices: Any) -> Any:
-            return _pointer(context, builder, signature.args[argument], args[argument], *indices)
+            return item_pointer(
+                context, builder, signature.args[argument], args[argument], *indices
+            )
 
         lines = []
         for step in map(at_band.type, range(SIDE)):

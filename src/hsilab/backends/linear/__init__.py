@@ -41,6 +41,12 @@ def on(backend: Backend) -> Operations:
     return operations
 
 
+def from_lower_triangles(parts: Array, bands: int) -> tuple[Array, Array]:
+    """The result of `sums`, from padded parts of [D, 1]ᵀ[D, 1] with the lower half filled."""
+    lower = np.tril(parts[:, : bands + 1, :bands].sum(axis=0))
+    return lower[bands], lower[:bands] + np.tril(lower[:bands], -1).T
+
+
 def depths(weights: Array) -> Array:
     """For each column, how many leading rows hold all its non-zeros: triangles cost half."""
     return (len(weights) - (weights[::-1] != 0).argmax(axis=0)).astype(np.int32)

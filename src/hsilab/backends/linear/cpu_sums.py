@@ -3,6 +3,7 @@
 import numpy as np
 
 from hsilab.backends import simd
+from hsilab.backends.linear import from_lower_triangles
 from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
 from hsilab.compiling import inlined, kernel
 from hsilab.cube import Array
@@ -44,8 +45,7 @@ def sums(block: Array | Gathered, origin: Array, exact: bool = True) -> tuple[Ar
                 _add_floats(values[done:], real, strips(floats), products)
 
     spread(accumulate, range(len(parts)))
-    lower = np.tril(totals[:, : bands + 1, :bands].sum(axis=0))
-    return lower[bands], lower[:bands] + np.tril(lower[:bands], -1).T
+    return from_lower_triangles(totals, bands)
 
 
 @kernel

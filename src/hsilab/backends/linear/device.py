@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hsilab.backends.linear import depths
+from hsilab.backends.linear import depths, from_lower_triangles
 from hsilab.backends.runtime.device import DeviceArray, groups_for
 from hsilab.cube import Array
 
@@ -39,8 +39,7 @@ def _serial_sums(block: DeviceArray, origin: Array) -> tuple[Array, Array]:
     partial = device.empty((shares, size, size), np.float64)
     launch = device.kernel(_SERIAL, "partial_products", PIXEL=block.dtype, BANDS=bands, VECTORS=3)
     launch(shares, 1, block, device.put(origin), count, groups_for(count, shares), partial)
-    lower = np.tril(device.get(partial).sum(axis=0)[: bands + 1, :bands])
-    return lower[bands], lower[:bands] + np.tril(lower[:bands], -1).T
+    return from_lower_triangles(device.get(partial), bands)
 
 
 def project(

@@ -118,9 +118,7 @@ class OpenclDevice(Device):
                         function.set_scalar_arg_dtypes(
                             [getattr(a, "dtype", None) for a in arguments]
                         )
-                    if (
-                        holding is not token
-                    ):  # a kernel keeps its arguments, which saves a loop time
+                    if holding is not token:  # a kernel keeps its arguments between launches
                         function.set_args(*arguments)
                         holding = token
                     cl.enqueue_nd_range_kernel(

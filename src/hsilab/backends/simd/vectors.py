@@ -8,11 +8,12 @@ import llvmlite.binding
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, config
+from numba.core import config
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import DTypeLike
 
 from hsilab.cube import Array
+from hsilab.strides import item_pointer
 
 _FEATURES = config.CPU_FEATURES
 if _FEATURES is None:
@@ -84,9 +85,8 @@ class Emitter:
 
     def address(self, kind: Any, args: Any, down: int, across: int) -> Any:
         """Of `array[row + down, col + across]`, where `args[1:4]` are array, row and col."""
-        view = self.context.make_array(kind)(self.context, self.builder, args[1])
         at = [self.builder.add(i, i.type(step)) for i, step in ((args[2], down), (args[3], across))]
-        return cgutils.get_item_pointer(self.context, self.builder, kind, view, at)
+        return item_pointer(self.context, self.builder, kind, args[1], *at)
 
     def cell_address(self, kind: Any, args: Any, row: int, part: int) -> Any:
         address = self.address(kind, args, row, part * self.vector.lanes)
