@@ -61,3 +61,10 @@ def test_the_ceiling_is_the_slower_of_moving_and_computing(monkeypatch):
         "arithmetic",
         pytest.approx(0.288),
     )
+
+
+def test_a_peer_leaves_the_cube_alone():
+    cube = hsilab.Cube(textured(20, 12, "float64")[0])
+    before = np.array(cube)
+    peers.compare("unmix", cube, {"n": 4}, hsilab.unmix(cube, 4), open_backend("numba", 0), 0)
+    np.testing.assert_array_equal(cube.data, before)

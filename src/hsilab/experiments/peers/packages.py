@@ -76,7 +76,8 @@ def _unmix(task: Task, n: int) -> Peer:
     import spams
 
     columns = _columns(task)
-    columns /= (unit := np.linalg.norm(columns, axis=0).mean())
+    unit = np.linalg.norm(columns, axis=0).mean()
+    columns = columns / unit  # not in place: it may be a view of the cube
     return Peer(
         "SPAMS archetypes",
         lambda: spams.archetypalAnalysis(
