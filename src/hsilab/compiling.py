@@ -12,7 +12,10 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Everything but the assumption that no NaN or infinity occurs.
 _FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}
-_SHARED = ("compiling.py", "phases.py", "strides.py", "backends/tiles.py", "backends/simd/*.py")
+_SHARED = (
+    *("atomics.py", "compiling.py", "strides.py", "team.py"),
+    *("backends/tiles.py", "backends/simd/*.py"),
+)
 
 
 def kernel(function: F) -> F:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from hsilab.compiling import allocating_kernel
+from hsilab import team
+from hsilab.compiling import allocating_kernel, kernel
 from hsilab.cube import Array
 from hsilab.strides import SIDE, copy, line, prefetch, transpose_square
 from hsilab.survey import adjacent_axis
@@ -40,9 +41,15 @@ class Gathered:
             block = block.swapaxes(0, 1) if is_turned else block
             _transpose_pixels(block, valid, first, is_turned, self._bands, out)
 
+    def fill(self, first: int, out: Array) -> None:
+        """`read` from the row `first` on, on all threads."""
+        spread(
+            lambda part: self.read(slice(first + part.start, first + part.stop), out[part]),
+            pieces(len(out), self.chunk, 1024),
+        )
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        matrix = np.empty(self.shape, self.dtype)
-        spread(lambda part: self.read(part, matrix[part]), pieces(len(self), self.chunk, 1024))
+        self.fill(0, matrix := np.empty(self.shape, self.dtype))
         matrix.flags.writeable = False
         return np.asarray(matrix, dtype)
 
@@ -59,6 +66,33 @@ def chunks(matrix: Array | Gathered, part: slice) -> Iterator[tuple[slice, Array
         count = min(len(buffer), part.stop - start)
         matrix.read(rows := slice(start, start + count), buffer[:count])
         yield rows, values[:count]
+
+
+def scatter(values: Array, valid: Array, row_starts: Array, fill: float, image: Array) -> None:
+    """The reverse: lay a row for each valid pixel out in `image`, with `fill` at the others."""
+    values = np.ascontiguousarray(values).reshape(len(values), -1)
+    image = image.reshape(*valid.shape, -1)
+    _scatter(team.assemble(), values, valid, row_starts, image.dtype.type(fill), image)
+
+
+@kernel
+def _scatter(
+    crew: team.Team, values: Array, valid: Array, row_starts: Array, fill: float, image: Array
+) -> None:
+    items = min(crew[1], 1 + image.size // 2**15)
+    _scatter_rows(crew, items, (items, values, valid, row_starts, fill, image))
+
+
+@team.in_parallel
+def _scatter_rows(
+    item: int, items: int, values: Array, valid: Array, starts: Array, fill: float, image: Array
+) -> None:
+    for row in range(len(image) * item // items, len(image) * (item + 1) // items):
+        at = starts[row]
+        for col in range(image.shape[1]):
+            for index in range(image.shape[2]):
+                image[row, col, index] = values[at, index] if valid[row, col] else fill
+            at += valid[row, col]
 
 
 @allocating_kernel
@@ -84,7 +118,6 @@ def _copy_pixels(block: Array, valid: Array, first: int, band_runs: Array, out: 
                 for run in range(0, len(band_runs), 2):
                     length = band_runs[run + 1] - band_runs[run]
                     copy(line(block, row, col, band_runs[run], length), out, targets[row, col], at)
-
                     at += length
 
 

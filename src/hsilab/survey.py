@@ -1,6 +1,8 @@
 """Which pixels hold data and which bands are alive."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +12,9 @@ from hsilab.cube import Array, Cube
 from hsilab.strides import line
 from hsilab.threads import pieces, spread
 
+Mask = Callable[[Array, float, bool], Array]
+"""From the good bands, the no-data value and whether gaps can occur, to the valid pixels."""
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -17,14 +22,16 @@ class Survey:
     good_bands: Array
 
 
-def survey(cube: Cube) -> Survey:
+def survey(cube: Cube, mask: Mask | None = None) -> Survey:
     """Drop dead bands, then mask the pixels that lack data in the rest, until neither changes."""
     rows, cols, bands = cube.shape
     allowed = np.ones((rows, cols), bool) if cube.declared_valid is None else cube.declared_valid
     good = np.ones(bands, bool) if cube.declared_bands is None else cube.declared_bands
     good = _live_bands(cube, allowed, good)
+    mask, marker = mask or partial(_valid_pixels, cube), _marker(cube)
+    may_have_gaps = cube.data.dtype.kind == "f" or not np.isnan(marker)
     while True:
-        valid = _valid_pixels(cube, allowed, good)
+        valid = allowed & (mask(good, marker, may_have_gaps) if good.any() else False)
         live = good if valid.all() or not valid.any() else _live_bands(cube, valid, good)
         if (live == good).all():
             return Survey(valid, good)
@@ -71,21 +78,29 @@ def _marker(cube: Cube) -> float:
 
 def _live_bands(cube: Cube, pixels: Array, candidates: Array) -> Array:
     """The candidates that vary over `pixels`; in a flat image, those that hold anything."""
-    first = np.full(len(candidates), np.nan)
-    varies = np.zeros_like(candidates)
-    bands = np.flatnonzero(candidates)
-    for rows in [slice(0, 1), *_runs(cube)]:  # the first row usually settles it
-        _find_variation(native_rows(cube, rows), pixels[rows], bands, _marker(cube), first, varies)
+    first, varies = np.full(len(candidates), np.nan), np.zeros_like(candidates)
+    bands, marker, middle = np.flatnonzero(candidates), _marker(cube), len(pixels) // 2
+
+    def search(block: Array, allowed: Array, part: slice) -> tuple[Array, Array]:
+        _find_variation(
+            block[part], allowed[part], bands, marker, *(own := (first.copy(), varies.copy()))
+        )
+        return own
+
+    for rows in [slice(middle, middle + 1), *_runs(cube)]:  # one row usually settles it
+        block = native_rows(cube, rows)
+        parts = pieces(len(block), 2**15 // block.shape[1], most=16)
+        firsts, varied = zip(*spread(partial(search, block, pixels[rows]), parts), strict=True)
+        first = np.fmin.reduce(firsts)
+        varies = np.any(varied, axis=0) | (np.fmax.reduce(firsts) > first)
         if varies[bands].all():
             break
     holds_data = ~np.isnan(first)
     return varies if varies.any() else holds_data if holds_data.any() else candidates
 
 
-def _valid_pixels(cube: Cube, allowed: Array, good: Array) -> Array:
-    valid = allowed & good.any()
-    bands, marker = np.flatnonzero(good), _marker(cube)
-    may_have_gaps = cube.data.dtype.kind == "f" or not np.isnan(marker)
+def _valid_pixels(cube: Cube, good: Array, marker: float, may_have_gaps: bool) -> Array:
+    valid, bands = np.ones(cube.shape[:2], bool), np.flatnonzero(good)
 
     def mask(block: Array, flags: Array) -> None:
         find = _mask_by_pixel if adjacent_axis(block) == 2 else _mask_by_band
@@ -94,7 +109,7 @@ def _valid_pixels(cube: Cube, allowed: Array, good: Array) -> Array:
             pieces(len(block), 2**21 // block[0].size, most=16),
         )
 
-    for rows in _runs(cube) if len(bands) else ():
+    for rows in _runs(cube):
         if adjacent_axis(block := native_rows(cube, rows)) == 0:
             mask(block.swapaxes(0, 1), flags := valid[rows].T.copy())
             valid[rows] = flags.T

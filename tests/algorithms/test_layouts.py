@@ -8,7 +8,11 @@ from hypothesis import strategies as st
 import hsilab
 from hsilab import gathering
 from hsilab.algorithms.pixels import prepared
+from hsilab.backends import open_backend
 from hsilab.backends.linear import cpu
+from hsilab.backends.runtime.device import Device
+from hsilab.backends.runtime.held import HeldCube
+from hsilab.survey import survey
 
 
 @pytest.mark.parametrize("dtype", ["i2", "f4"])
@@ -37,6 +41,41 @@ def test_gathering_matches_indexing(dtype, shape, order, step, gaps, seed):
     np.testing.assert_array_equal(pixels.valid, valid)
     np.testing.assert_array_equal(np.concatenate(found), clean[valid][:, good])
     np.testing.assert_array_equal(np.asarray(block), clean[valid][:, good])
+
+
+@pytest.mark.parametrize("dtype", ["i2", "u1", "f4"])
+@given(
+    shape=st.tuples(st.integers(1, 20), st.integers(1, 20), st.integers(1, 20)),
+    order=st.permutations([0, 1, 2]),
+    nodata=st.sampled_from([None, 0, 5]),
+    seed=st.integers(0, 99),
+)
+def test_a_device_surveys_and_gathers_as_the_host_does(backend, dtype, shape, order, nodata, seed):
+    rng, place = np.random.default_rng(seed), open_backend(backend, 0)
+    if not isinstance(place, Device):
+        pytest.skip("for devices")
+    data = rng.integers(-3, 60, shape).astype(dtype)
+    data[rng.random(shape[:2]) < 0.2] = rng.choice([0, -2, 7]).astype(dtype)
+    data[:, :, rng.random(shape[2]) < 0.2] = 0
+    if dtype == "f4":
+        data[rng.random(shape) < 0.02] = rng.choice([np.nan, -np.inf])
+    stored = data.transpose(order).copy().transpose(np.argsort(order))
+    cube = hsilab.Cube(stored, nodata=nodata)
+    with place.active():
+        held = HeldCube(place, stored)
+        found = survey(cube, held.valid_pixels)
+        np.testing.assert_array_equal(found.valid, cube.valid)
+        np.testing.assert_array_equal(found.good_bands, cube.good_bands)
+        if cube.valid.any():
+            matrix = place.get(held.matrix(found.valid, found.good_bands))
+            np.testing.assert_array_equal(matrix, data[cube.valid][:, cube.good_bands])
+
+
+def test_a_band_that_varies_only_between_distant_rows_is_good():
+    data = np.random.default_rng(0).random((400, 400, 3))
+    data[:, :, 1:] = np.nan, 4
+    data[0, :, 1], data[-1, :, 1] = 1, 2
+    assert hsilab.Cube(data).good_bands.tolist() == [True, True, False]
 
 
 @pytest.mark.parametrize("dtype", ["i2", "u2"])

@@ -1,15 +1,12 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
-import numba
 import numpy as np
 import pytest
 from support import mixture
 
 import hsilab
-from hsilab import phases
 from hsilab.algorithms.pixels import prepared
 from hsilab.backends import linear, open_backend, selection
 from hsilab.backends.runtime import device
@@ -19,6 +16,7 @@ F4, F8 = np.dtype("f4"), np.dtype("f8")
 KERNELS = [
     ("linear/products.c", {"PIXEL": F4, "BANDS": 224, "TENSOR": 8}),
     ("linear/products.c", {"PIXEL": F8, "BANDS": 580, "OUT": F4, "COLUMNS": 26, "NORMS": 1}),
+    ("runtime/held.c", {"PIXEL": np.dtype("u2")}),
     ("linear/reductions.c", {"PIXEL": F4, "THREADS": 256}),
     *(
         (
@@ -81,10 +79,22 @@ def test_linear_operations_at_awkward_sizes(backend, either_kernel, count, bands
     np.testing.assert_array_equal(rows, np.abs(block @ weights + 1).argmax(axis=0))
 
 
-def test_large_arrays_survive_the_round_trip(backend):
+@pytest.mark.parametrize(("count", "levels"), [(1, 9), (40, 2), (50_000, 3), (50_000, 10**9)])
+def test_leaders_bound_the_rest(backend, count, levels):
+    place, rng = open_backend(backend, 0), np.random.default_rng(0)
+    ops, (values, less) = linear.on(place), rng.integers(levels, size=(2, count)).astype(float)
+    expected = values - less
+    with place.active():
+        rows, found, bound = ops.leaders(ops.subtract(place.put(values), place.put(less)))
+    np.testing.assert_array_equal(found, expected[rows])
+    assert expected.argmax() in rows and (np.diff(rows) > 0).all()
+    assert (np.delete(expected, rows) <= bound).all()
+
+
+def test_large_arrays_survive_the_round_trip(backend, either_kernel):
     place, arrays = (
         open_backend(backend, 0),
-        [np.arange(size, dtype=float) for size in (3_000_001, 700_000)],
+        [np.arange(size, dtype=float) for size in (9_000_001, 700_000, 3)],
     )
     with place.active():
         for array, placed in [(array, place.put(array)) for array in arrays]:
@@ -92,8 +102,9 @@ def test_large_arrays_survive_the_round_trip(backend):
 
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1), (2, 1, 0)])
-def test_large_cubes_with_gaps_survive_the_round_trip(backend, order):
-    cube = np.random.default_rng(0).integers(1, 999, (150, 200, 130)).astype("i2")
+@pytest.mark.parametrize("dtype", ["<i2", ">i2"])
+def test_large_cubes_with_gaps_survive_the_round_trip(backend, either_kernel, order, dtype):
+    cube = np.random.default_rng(0).integers(1, 999, (150, 200, 130)).astype(dtype)
     cube[40:70, :90] = 0
     with prepared(cube.transpose(order).copy().transpose(np.argsort(order)), "rx", backend, 0) as p:
         found = [p.backend.get(block) for _, block in p.blocks()]
@@ -129,28 +140,6 @@ def test_auto_takes_a_gpu_only_where_it_pays(monkeypatch, algorithm, shape, once
     monkeypatch.setattr(selection, "_gpu_works", lambda: True)
     monkeypatch.setattr(selection, "open_backend", lambda name, _: name)
     assert selection.choose("auto", 0, algorithm, shape, once) == expected
-
-
-@pytest.mark.parametrize("threads", [1, 2])
-def test_a_loop_of_phases_does_each_item_once_and_in_order(threads, monkeypatch):
-    monkeypatch.setattr(phases, "thread_count", lambda: 3 * threads)
-    values = np.zeros((2, 7), np.int64)
-    values[0] = expected = np.arange(7)
-    phases.together(partial(add_neighbours, values, 500), 7)
-    for _ in range(500):
-        expected = (expected + np.roll(expected, 1)) % 1009
-    np.testing.assert_array_equal(values[0], expected)
-
-
-@numba.njit(nogil=True)
-def add_neighbours(values, count, board, own):
-    for phase in range(count):
-        for turn in range(7):
-            item, before = (own + turn) % 7, values[phase % 2]
-            if phases.claim(board, item, phase):
-                values[1 - phase % 2, item] = (before[item] + before[item - 1]) % 1009
-                phases.finish(board)
-        phases.wait(board, phase)
 
 
 @pytest.mark.parametrize(

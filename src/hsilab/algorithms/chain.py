@@ -8,7 +8,6 @@ import numpy as np
 from hsilab.algorithms import abundances, checks, components
 from hsilab.algorithms.counting import count_by_hysime, count_by_vd
 from hsilab.algorithms.extraction import endmembers
-from hsilab.algorithms.moments import moments
 from hsilab.algorithms.nfindr import largest_simplex
 from hsilab.algorithms.osp import orthogonal_picks
 from hsilab.algorithms.pixels import Pixels, prepared
@@ -19,7 +18,6 @@ from hsilab.errors import InputError
 from hsilab.stages import stage
 
 Stage = str | Callable[..., Any]
-_SOLVERS: dict[str, components.Solver] = {"pca": components.eigenpairs, "spca": components.iterate}
 
 
 def chain(
@@ -49,7 +47,7 @@ def chain(
     """
     for name, value, choices in (
         ("count", count, ("vd", "hysime")),
-        ("reduce", reduce, _SOLVERS),
+        ("reduce", reduce, ("pca", "spca")),
         ("extract", extract, ("nfindr", "osp", "vca")),
         ("estimate", estimate, abundances.METHODS),
     ):
@@ -59,8 +57,7 @@ def chain(
         if callable(count):
             counted = int(_foreign("count", count, pixels))
         else:
-            found = moments(pixels)
-            counted = count_by_vd(found, false_alarm) if count == "vd" else count_by_hysime(found)
+            counted = count_by_vd(pixels, false_alarm) if count == "vd" else count_by_hysime(pixels)
         n = max(2, counted) if n is None else n
         positions = None
         if callable(extract):
@@ -86,13 +83,14 @@ def _extract(
         return orthogonal_picks(pixels, n)
     if extract == "vca":
         return vertices(pixels, n, seed)
+    solve = components.iterate if reduce == "spca" else components.eigensolver(pixels)
     if not callable(reduce):
-        return largest_simplex(pixels, n, seed, standardize, _SOLVERS[reduce])
+        return largest_simplex(pixels, n, seed, standardize, solve)
 
     def within_directions(covariance: Array, k: int) -> tuple[Array, Array]:
         found = _foreign("reduce", reduce, pixels, k)
         basis = np.linalg.qr(abundances.on_good_bands(pixels, found).T)[0]
-        values, rotation = components.eigenpairs(basis.T @ covariance @ basis, k)
+        values, rotation = solve(basis.T @ covariance @ basis, k)
         return values, basis @ rotation
 
     return largest_simplex(pixels, n, seed, False, within_directions)

@@ -10,7 +10,8 @@ from hsilab.algorithms import checks
 from hsilab.algorithms.moments import Moments, moments, rough_moments
 from hsilab.algorithms.pixels import Pixels, prepared
 from hsilab.algorithms.results import Components
-from hsilab.backends import linear
+from hsilab.backends import linear, symmetric
+from hsilab.backends.symmetric.reference import eigenpairs
 from hsilab.cube import Array, CubeLike
 from hsilab.errors import InputError
 from hsilab.stages import stage
@@ -43,7 +44,7 @@ def pca(
     [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]
     """
     with prepared(cube, "pca", backend, device) as pixels:
-        return _components(pixels, n, standardize, eigenpairs)
+        return _components(pixels, n, standardize, eigensolver(pixels))
 
 
 def spca(
@@ -61,10 +62,8 @@ def spca(
         return _components(pixels, n, standardize, lambda matrix, k: iterate(matrix, k, tol))
 
 
-def eigenpairs(matrix: Array, n: int) -> tuple[Array, Array]:
-    wanted = (len(matrix) - n, len(matrix) - 1)
-    values, vectors = scipy.linalg.eigh(matrix, subset_by_index=wanted, check_finite=False)
-    return values[::-1], vectors[:, ::-1]
+def eigensolver(pixels: Pixels) -> Solver:
+    return symmetric.on(pixels.backend).eigenpairs
 
 
 def iterate(matrix: Array, n: int, tol: float = 1e-8) -> tuple[Array, Array]:
@@ -84,9 +83,11 @@ def iterate(matrix: Array, n: int, tol: float = 1e-8) -> tuple[Array, Array]:
 
 def principal_subspace(found: Moments, n: int, standardize: bool, solve: Solver) -> Subspace:
     with stage("reduce"):
-        scale = np.sqrt(np.diag(found.covariance)) if standardize else np.ones(len(found.mean))
-        scale = np.where(scale > 0, scale, 1)
-        values, vectors = solve(found.covariance / np.outer(scale, scale), int(n))
+        matrix, scale = found.covariance, np.ones(len(found.mean))
+        if standardize:
+            scale = np.sqrt(np.where(np.diag(matrix) > 0, np.diag(matrix), 1))
+            matrix = matrix / np.outer(scale, scale)
+        values, vectors = solve(matrix, int(n))
         vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(n)])
         return Subspace(found.mean, vectors / scale[:, None], vectors, np.maximum(values, 0))
 

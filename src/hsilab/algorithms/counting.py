@@ -5,12 +5,12 @@ from statistics import NormalDist
 import numpy as np
 
 from hsilab.algorithms import checks
-from hsilab.algorithms.moments import INDEPENDENT, Moments, moments
-from hsilab.algorithms.pixels import prepared
+from hsilab.algorithms.moments import INDEPENDENT, moments
+from hsilab.algorithms.pixels import Pixels, prepared
+from hsilab.backends import symmetric
 from hsilab.cube import CubeLike
 from hsilab.errors import InputError
 from hsilab.stages import stage
-from hsilab.threads import spread
 
 
 def vd(cube: CubeLike, false_alarm: float = 1e-5, *, backend: str = "auto", device: int = 0) -> int:
@@ -20,7 +20,7 @@ def vd(cube: CubeLike, false_alarm: float = 1e-5, *, backend: str = "auto", devi
     r − k > Φ⁻¹(1 − false_alarm)·sqrt(2(r² + k²)/N).
     """
     with prepared(cube, "vd", backend, device) as pixels:
-        return count_by_vd(moments(pixels), false_alarm)
+        return count_by_vd(pixels, false_alarm)
 
 
 def hysime(cube: CubeLike, *, backend: str = "auto", device: int = 0) -> int:
@@ -34,21 +34,23 @@ def hysime(cube: CubeLike, *, backend: str = "auto", device: int = 0) -> int:
     4
     """
     with prepared(cube, "hysime", backend, device) as pixels:
-        return count_by_hysime(moments(pixels))
+        return count_by_hysime(pixels)
 
 
-def count_by_vd(found: Moments, false_alarm: float = 1e-5) -> int:
+def count_by_vd(pixels: Pixels, false_alarm: float = 1e-5) -> int:
     threshold = -NormalDist().inv_cdf(checks.real("false_alarm", false_alarm, 1e-300, 0.5))
+    found = moments(pixels)
     with stage("count"):
-        found = found.without_copies()
-        r, k = spread(np.linalg.eigvalsh, [found.correlation, found.covariance])
-        deviation = np.sqrt(2 * (r**2 + k**2) / found.count)
-        return int(
-            np.count_nonzero((r - k > threshold * deviation) & (r > INDEPENDENT / 10 * r[-1]))
-        )
+        # The test is one of the ratio c = r / k: (c − 1)² > share·(c² + 1).
+        if (share := 2 * threshold**2 / found.count) >= 1:
+            return 0
+        ratio, found = (1 + np.sqrt(share * (2 - share))) / (1 - share), found.without_copies()
+        r, k = symmetric.on(pixels.backend).raised_eigenvalues(found.covariance, found.mean, ratio)
+        return int(np.count_nonzero((r > ratio * k) & (r > INDEPENDENT / 10 * r[0])))
 
 
-def count_by_hysime(found: Moments) -> int:
+def count_by_hysime(pixels: Pixels) -> int:
+    found, ops = moments(pixels), symmetric.on(pixels.backend)
     with stage("count"):
         correlation = found.without_copies().correlation
         bands = len(correlation)
@@ -57,12 +59,18 @@ def count_by_hysime(found: Moments) -> int:
                 f"HySime needs more valid pixels than bands; this cube has {found.count} pixels "
                 f"and {bands} bands. Use a larger area, or vd."
             )
-        correlation = correlation / np.trace(correlation) * bands
-        inverse = np.linalg.inv(correlation + INDEPENDENT * np.eye(bands))
+        diagonal, correlation = np.diag_indices(bands), correlation * (bands / correlation.trace())
+        correlation[diagonal] += INDEPENDENT
+        signal = ops.inverse(correlation)
         # The noise is X·M, for M = R⁻¹ with its columns divided by its diagonal. RM is diagonal.
-        noise = 1 / np.diag(inverse)
-        signal = correlation - 2 * np.diag(noise) + noise[:, None] * inverse * noise
-        vectors = np.linalg.eigh(signal)[1]
-        noise_power = (noise + np.trace(signal) / (bands * 1e5)) @ vectors**2
+        noise = 1 / signal[diagonal]
+        signal *= noise
+        signal *= noise[:, None]
+        signal += correlation
+        signal[diagonal] -= 2 * noise
+        margin = signal.trace() / (bands * 1e5)
+        # A vector with power p and noise q has a signal of at least (p − q)² / p.
+        least = (noise.min() + 2 * margin) ** 2 / (2 * (noise.min() + margin))
+        vectors = ops.eigenvectors_above(signal, least)
         power = np.einsum("ij,ij->j", vectors, correlation @ vectors)
-        return int(np.count_nonzero(power > 2 * noise_power))
+        return int(np.count_nonzero(power > 2 * (noise + margin) @ vectors**2))

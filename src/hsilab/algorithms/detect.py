@@ -3,7 +3,7 @@
 import numpy as np
 
 from hsilab import memory
-from hsilab.algorithms.components import eigenpairs
+from hsilab.algorithms.components import eigensolver
 from hsilab.algorithms.moments import moments, rank
 from hsilab.algorithms.pixels import Pixels, prepared
 from hsilab.algorithms.rx import global_scores, no_variation
@@ -35,7 +35,7 @@ def detect(cube: CubeLike, *, backend: str = "auto", device: int = 0) -> Array:
     with prepared(cube, "detect", backend, device) as pixels:
         found = moments(pixels).without_copies()
         kept = min(_COMPONENTS[-1], len(found.mean), max(1, pixels.count // 4))
-        values, axes = eigenpairs(found.covariance, kept)
+        values, axes = eigensolver(pixels)(found.covariance, kept)
         if not (kept := rank(values)):
             raise no_variation()
         weights = np.zeros((pixels.bands, kept))

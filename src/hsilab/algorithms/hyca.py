@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from hsilab.algorithms import checks
 from hsilab.algorithms.abundances import on_good_bands
-from hsilab.algorithms.components import eigenpairs
+from hsilab.algorithms.components import eigensolver
 from hsilab.algorithms.moments import moments, rank
 from hsilab.algorithms.pixels import Pixels, prepared
 from hsilab.algorithms.vca import vertices
@@ -140,7 +140,7 @@ def _basis(pixels: Pixels, spectra: ArrayLike | None, n: int, basis: str, seed: 
         return matrix
     if basis == "vca":
         return pixels.take(vertices(pixels, n, seed))
-    values, vectors = eigenpairs(moments(pixels).correlation, min(n, pixels.bands))
+    values, vectors = eigensolver(pixels)(moments(pixels).correlation, min(n, pixels.bands))
     vectors = vectors[:, : max(1, rank(values))]
     return (vectors * np.sign(vectors.sum(axis=0) + 1e-30)).T * np.sqrt(values[0])
 

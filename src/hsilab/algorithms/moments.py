@@ -1,12 +1,13 @@
 """A cube's first and second moments, from one pass, and the whitening that follows from them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from hsilab.algorithms.pixels import Pixels
-from hsilab.backends import linear
+from hsilab.backends import Backend, linear, symmetric
 from hsilab.cube import Array
 from hsilab.errors import InputError
 from hsilab.stages import stage
@@ -25,14 +26,17 @@ class Moments:
     bands: Array
     """Which of the good bands these are."""
 
-    @property
+    @cached_property
     def correlation(self) -> Array:
         """XᵀX / N, uncentred."""
-        return self.covariance + np.outer(self.mean, self.mean)
+        return _add_outer(self.covariance.copy(), 1, self.mean)
 
     def without_copies(self) -> "Moments":
         """Without each band that repeats an earlier one, which would pass for a noiseless band."""
         variances, means = np.diag(self.covariance), self.mean
+        rising = np.sort(variances)
+        if (np.diff(rising) > 1e-9 * rising[1:]).all():
+            return self
         later, earlier = np.nonzero(np.abs(variances[:, None] - variances) <= 1e-9 * variances)
         apart = variances[later] + variances[earlier] - 2 * self.covariance[later, earlier]
         apart += (means[later] - means[earlier]) ** 2
@@ -46,7 +50,7 @@ class Moments:
 def moments(pixels: Pixels) -> Moments:
     if "moments" not in pixels.memo:
         pixels.memo["moments"] = _accumulate(pixels, exact=True)
-        if not np.isfinite(pixels.memo["moments"].covariance).all():
+        if not np.isfinite(np.diag(pixels.memo["moments"].covariance)).all():
             raise InputError(
                 "This cube's values overflow when squared. If they mark missing data, declare "
                 "them as no-data."
@@ -74,15 +78,19 @@ def _accumulate(pixels: Pixels, exact: bool) -> Moments:
     # Summing about typical values of the cube avoids cancellation, and keeps integer data exact.
     sample = pixels.take(np.arange(1, 18, 2) * pixels.count // 18)
     origin = np.sort(sample, axis=0)[len(sample) // 2]
-    sums, products = np.zeros(pixels.bands), np.zeros((pixels.bands, pixels.bands))
     with stage("moments"), np.errstate(over="ignore", invalid="ignore"):
-        for _, block in pixels.blocks():
-            block_sums, block_products = ops.sums(block, origin, exact)
-            sums += block_sums
-            products += block_products
+        parts = (ops.sums(block, origin, exact) for _, block in pixels.blocks())
+        sums, products = next(parts)
+        for more_sums, more_products in parts:
+            sums += more_sums
+            products += more_products
         offset = sums / pixels.count
-        covariance = products / pixels.count - np.outer(offset, offset)
+        covariance = _add_outer(products / pixels.count, -1, offset)
     return Moments(pixels.count, origin + offset, covariance, np.arange(pixels.bands))
+
+
+def _add_outer(matrix: Array, sign: int, vector: Array) -> Array:
+    return np.asarray(blas.dger(sign, vector, vector, a=matrix.T, overwrite_a=True)).T
 
 
 def independent_bands(matrix: Array) -> Array:
@@ -96,21 +104,21 @@ def independent_bands(matrix: Array) -> Array:
     return np.sort(varying[order[:count] - 1])
 
 
-def whitening(matrix: Array) -> Array:
+def whitening(matrix: Array, backend: Backend) -> Array:
     """(bands, rank) W with WᵀMW = I; upper triangular where M has full rank.
 
     Dependent bands, such as duplicates, get no weight.
     """
-    factor, failed = lapack.dpotrf(matrix)
-    if not failed and (np.diag(factor) ** 2 > 1e3 * INDEPENDENT * np.diag(matrix)).all():
-        return np.ascontiguousarray(lapack.dtrtri(factor)[0])
+    ops = symmetric.on(backend)
+    factor = ops.inverse_factor(matrix)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if (np.diag(factor) ** 2 * np.diag(matrix) < 1e-3 / INDEPENDENT).all():
+            return factor
     bands = independent_bands(matrix)
-    weights = np.zeros((len(matrix), len(bands)))
+    weights, kept = np.zeros((len(matrix), len(bands))), matrix[np.ix_(bands, bands)]
     if len(bands):
-        factor, failed = lapack.dpotrf(matrix[np.ix_(bands, bands)])
-        if failed:  # too close to singular for this order of the bands: rotate instead
-            values, vectors = np.linalg.eigh(matrix[np.ix_(bands, bands)])
-            weights[bands] = vectors / np.sqrt(np.maximum(values, INDEPENDENT * values[-1] / 1e3))
-        else:
-            weights[bands] = lapack.dtrtri(factor)[0]
+        weights[bands] = ops.inverse_factor(kept)
+    if not np.isfinite(weights).all():  # too close to singular for this order: rotate instead
+        values, vectors = ops.eigenpairs(kept, len(kept))
+        weights[bands] = vectors / np.sqrt(np.maximum(values, INDEPENDENT * values[0] / 1e3))
     return weights

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.linalg
 
 from hsilab.algorithms import checks
-from hsilab.algorithms.components import Solver, eigenpairs, principal_subspace
+from hsilab.algorithms.components import Solver, eigensolver, principal_subspace
 from hsilab.algorithms.extraction import endmembers, farthest, reduced_blocks, too_many
 from hsilab.algorithms.moments import moments, rank
 from hsilab.algorithms.pixels import Pixels, prepared
@@ -35,7 +35,9 @@ def nfindr(
     [[0, 0], [0, 1], [0, 2]]
     """
     with prepared(cube, "nfindr", backend, device) as pixels:
-        return endmembers(pixels, largest_simplex(pixels, n, seed, standardize, eigenpairs))
+        return endmembers(
+            pixels, largest_simplex(pixels, n, seed, standardize, eigensolver(pixels))
+        )
 
 
 def largest_simplex(pixels: Pixels, n: int, seed: int, standardize: bool, solve: Solver) -> Array:

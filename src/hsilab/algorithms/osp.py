@@ -5,7 +5,7 @@ import numpy as np
 from hsilab.algorithms import checks
 from hsilab.algorithms.extraction import endmembers, too_many
 from hsilab.algorithms.moments import INDEPENDENT
-from hsilab.algorithms.pixels import Pixels, prepared
+from hsilab.algorithms.pixels import Blocks, Pixels, prepared
 from hsilab.algorithms.results import Endmembers
 from hsilab.backends import linear
 from hsilab.cube import Array, CubeLike
@@ -20,42 +20,41 @@ def osp(cube: CubeLike, n: int, *, backend: str = "auto", device: int = 0) -> En
 
 def orthogonal_picks(pixels: Pixels, n: int) -> Array:
     """Distances to the span only fall, so a pass's leaders usually settle several picks."""
-    n, ops = checks.whole("n", n, 1), linear.on(pixels.backend)
-    picks: list[int] = []
-    basis, origin = np.empty((0, pixels.bands)), np.zeros(pixels.bands)
+    n, picks, floor = checks.whole("n", n, 1), list[int](), 0.0
+    basis = np.empty((0, pixels.bands))
     with stage("extract"):
-        distances = pixels.map(ops.squared_lengths)
-        floor = INDEPENDENT / 10 * distances.max()
+        distances = pixels.derive(linear.on(pixels.backend).squared_lengths, 8)
         while True:
-            leaders, rest = _leaders(distances, 256)
+            leaders, rest = _leaders(pixels, distances)
             residuals, known = pixels.take(leaders), len(picks)
-            for _ in range(2):  # twice is enough to orthogonalise
+            for _ in range(2 * bool(picks)):  # twice is enough to orthogonalise
                 residuals -= residuals @ basis.T @ basis
-            while len(picks) < n:
-                lengths = np.einsum("ij,ij->i", residuals, residuals)
-                best = lengths.argmax()
-                if lengths[best] <= rest and len(picks) > known:
-                    break
+            lengths = np.vecdot(residuals, residuals)
+            floor = floor or INDEPENDENT / 10 * lengths.max()
+            while lengths[best := lengths.argmax()] > rest or len(picks) == known:
                 if lengths[best] <= floor:
                     raise too_many(n, len(picks))
                 picks.append(leaders[best])
+                if len(picks) == n:
+                    return np.array(picks)
                 basis = np.vstack([basis, residuals[best] / np.sqrt(lengths[best])])
-                residuals -= np.outer(np.einsum("ij,j->i", residuals, basis[-1]), basis[-1])
-            if len(picks) == n:
-                return np.array(picks)
-            for span, block in pixels.blocks():
-                distances[span] -= pixels.backend.get(
-                    ops.squared_norms(block, origin, basis[known:].T)
-                )
+                residuals -= np.vecdot(residuals, basis[-1])[:, None] * basis[-1]
+                lengths = np.vecdot(residuals, residuals)
+            distances = _without(pixels, distances, basis[known:])
 
 
-def _leaders(values: Array, count: int) -> tuple[Array, float]:
-    """Indices, rising, of about `count` of the largest values, and a bound on all the others."""
-    step = max(1, len(values) // 8192)
-    sample = values[::step]
-    bound = np.sort(sample)[-min(len(sample), 1 + count // step)]
-    above = np.flatnonzero(values > bound)
-    if len(above) > 4 * count:
-        above = above[np.argsort(-values[above], kind="stable")[: 4 * count]]
-        bound = values[above[-1]]
-    return np.union1d(above, values.argmax()), float(bound)
+def _leaders(pixels: Pixels, distances: Blocks) -> tuple[Array, float]:
+    """`linear.Operations.leaders` over all blocks."""
+    ops = linear.on(pixels.backend)
+    found = [(span.start, *ops.leaders(values)) for span, values in distances()]
+    rows = np.concatenate([first + rows for first, rows, _, _ in found])
+    values, bound = np.concatenate([part[2] for part in found]), max(part[3] for part in found)
+    return rows[np.union1d(np.flatnonzero(values > bound), values.argmax())], bound
+
+
+def _without(pixels: Pixels, distances: Blocks, axes: Array) -> Blocks:
+    """What is left of the squared distances once orthonormal `axes` join the span."""
+    ops, before, origin = linear.on(pixels.backend), distances(), np.zeros(pixels.bands)
+    return pixels.derive(
+        lambda block: ops.subtract(next(before)[1], ops.squared_norms(block, origin, axes.T)), 8
+    )

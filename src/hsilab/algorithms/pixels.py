@@ -12,10 +12,10 @@ from hsilab import memory
 from hsilab.backends import Backend, Matrix, choose
 from hsilab.cube import Array, Cube, CubeLike, as_cube
 from hsilab.errors import InputError
-from hsilab.gathering import Gathered
+from hsilab.gathering import Gathered, scatter
 from hsilab.stages import stage, tracked
-from hsilab.survey import Survey, native_rows, native_type, survey
-from hsilab.threads import alongside, pieces, spread
+from hsilab.survey import native_rows, native_type, survey
+from hsilab.threads import pieces, spread
 
 MAX_BANDS = 4096
 
@@ -37,10 +37,11 @@ class Pixels:
                 f"Check that its axes are (rows, cols, bands): its shape is {cube.shape}."
             )
         self.cube, self.backend = cube, backend
-        found, early = _survey_while_uploading(cube, backend)
+        held = backend.hold(cube.data)
+        found = survey(cube, held.valid_pixels if held else None)
         self.valid, self.good_bands = found.valid, found.good_bands
         self.bands = int(self.good_bands.sum())
-        self._row_starts = np.concatenate([[0], np.count_nonzero(self.valid, axis=1).cumsum()])
+        self._row_starts = np.cumsum([0, *map(np.count_nonzero, self.valid)])
         self.count = int(self._row_starts[-1])
         if self.count == 0:
             raise InputError(
@@ -55,8 +56,9 @@ class Pixels:
         self.memo: dict[str, Any] = {}
         """What one stage of a call has worked out that a later one needs."""
         self._resident: dict[tuple[int, int], Matrix] = {}
-        if early is not None and self.count * self.bands == cube.data.size:
-            self.runs, self._resident[0, rows] = [slice(0, rows)], early
+        if held:
+            self.runs = [slice(0, rows)]
+            self._resident[0, rows] = held.matrix(self.valid, self.good_bands)
 
     def span(self, rows: slice) -> slice:
         """The matrix rows that a run of image rows holds."""
@@ -111,9 +113,8 @@ class Pixels:
         """The whole matrix, for work that cannot stream and needs `extra_bytes` a pixel more."""
         pixel_bytes = self.bands * self.backend.itemsize(self.dtype) + extra_bytes
         self.backend.require(self.count * pixel_bytes, work)
-        if (key := (0, len(self.valid))) in self._resident and self.backend.is_gpu:
-            return self._resident[key]
-        return self.backend.put(np.asarray(self.host_rows(slice(*key))))
+        matrix = self.rows(slice(0, len(self.valid)))
+        return np.asarray(matrix) if isinstance(matrix, Gathered) else matrix
 
     @cached_property
     def _places(self) -> Array:
@@ -139,13 +140,7 @@ class Pixels:
         if self.count == self.valid.size:
             return values.astype(dtype, copy=False).reshape(shape)
         image = memory.allocate(shape, dtype)
-
-        def lay_out(rows: slice) -> None:
-            image[rows] = fill
-            image[rows][self.valid[rows]] = values[self.span(rows)]
-
-        spread(lay_out, pieces(len(image), 2**19 // image[0].size))
-
+        scatter(values, self.valid, self._row_starts, fill, image)
         return image
 
     def all_bands(self, spectra: Array) -> Array:
@@ -159,24 +154,6 @@ def _copy(source: Array, target: Array) -> None:
     """On several threads, which share the cost of touching fresh pages."""
     parts = pieces(len(source), 2**20 // source[0].size)
     spread(lambda part: np.copyto(target[part], source[part]), parts)
-
-
-def _survey_while_uploading(cube: Cube, backend: Backend) -> tuple[Survey, Matrix | None]:
-    """Most cubes turn out clean, so a GPU is sent one that may be while the host checks it."""
-    data = cube.data
-    may_be_clean = (
-        isinstance(data, np.ndarray)
-        and data.flags.c_contiguous
-        and data.dtype == native_type(data.dtype)
-    )
-    may_be_clean &= all(
-        given is None or given.all() for given in (cube.declared_valid, cube.declared_bands)
-    )
-    if not (backend.is_gpu and may_be_clean and 2**23 < data.nbytes <= backend.scratch_bytes()):
-        return survey(cube), None
-    surveyed = alongside(lambda: survey(cube))
-    early = backend.put(data.reshape(-1, cube.shape[2]))
-    return surveyed(), early
 
 
 @contextmanager

@@ -7,11 +7,11 @@ import numpy as np
 from hsilab.algorithms import checks
 from hsilab.algorithms.pixels import Pixels, prepared
 from hsilab.algorithms.results import Unmixing
+from hsilab.algorithms.starts import random_rows
 from hsilab.backends import Matrix, linear, topics
 from hsilab.cube import Array, CubeLike
 from hsilab.errors import InputError
 from hsilab.stages import stage, tracked
-from hsilab.threads import pieces, spread
 
 MAX_TOPICS = 2048
 
@@ -88,20 +88,6 @@ def deplsa(
         return _unmixing(pixels, fit, fit.topics @ deep.topics, sums)
 
 
-def random_rows(count: int, width: int, rng: np.random.Generator) -> Array:
-    """A start: rows drawn uniformly from those that sum to one."""
-    rows = np.empty((count, width), np.float32)
-    parts = pieces(count, 2**19 // width, most=16)
-
-    def draw(task: tuple[slice, np.random.Generator]) -> None:
-        part = task[1].standard_exponential(out=rows[task[0]], dtype=np.float32)
-        part += 1e-6
-        part /= np.einsum("ij->i", part)[:, None]
-
-    spread(draw, list(zip(parts, rng.spawn(len(parts)), strict=True)))
-    return rows
-
-
 def _checked(
     iterations: int, abundance: float, spectrum: float, tol: float
 ) -> tuple[int, float, float, float]:
@@ -117,9 +103,8 @@ def _signal(pixels: Pixels, n: int, name: str) -> tuple[Matrix, Array, float]:
     """The pixels, their sums, and the largest sum."""
     block = pixels.whole(8 * pixels.bands + 16 * n, name)
     ones, origin = np.ones((pixels.bands, 1)), np.zeros(pixels.bands)
-    sums = pixels.backend.get(linear.on(pixels.backend).project(block, origin, ones, np.float64))[
-        :, 0
-    ]
+    column = linear.on(pixels.backend).project(block, origin, ones, np.float64)
+    sums = pixels.backend.get(column)[:, 0]
     if np.count_nonzero(sums > 0) < 0.6 * len(sums):
         raise InputError(
             f"{name} treats values as counts, but much of this cube is negative. "

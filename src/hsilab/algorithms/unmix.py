@@ -6,7 +6,7 @@ import numpy as np
 
 from hsilab.algorithms import abundances, checks
 from hsilab.algorithms.archetypes import Sample, averaging_weights
-from hsilab.algorithms.components import eigenpairs
+from hsilab.algorithms.components import eigensolver
 from hsilab.algorithms.extraction import too_many
 from hsilab.algorithms.moments import moments, rank
 from hsilab.algorithms.osp import orthogonal_picks
@@ -41,7 +41,7 @@ def unmix(
     rng = checks.random(seed)
     with prepared(cube, "unmix", backend, device) as pixels:
         wanted = (_MOST_CHOSEN if n is None else checks.whole("n", n, 1)) + _SPARE_DIMENSIONS
-        values, axes = eigenpairs(moments(pixels).correlation, min(wanted, pixels.bands))
+        values, axes = eigensolver(pixels)(moments(pixels).correlation, min(wanted, pixels.bands))
         count = None
         if n is None:
             n = count = _sensible_count(values)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hsilab.algorithms import checks
-from hsilab.algorithms.components import eigenpairs
+from hsilab.algorithms.components import eigensolver
 from hsilab.algorithms.extraction import endmembers, farthest, reduced_blocks, too_many
 from hsilab.algorithms.moments import moments, rank
 from hsilab.algorithms.pixels import Pixels, prepared
@@ -27,14 +27,14 @@ def vca(
 def vertices(pixels: Pixels, n: int, seed: int) -> Array:
     n, rng, found = checks.whole("n", n, 1), checks.random(seed), moments(pixels)
     with stage("extract"):
-        values, axes = eigenpairs(found.correlation, min(n, pixels.bands))
+        values, axes = eigensolver(pixels)(found.correlation, min(n, pixels.bands))
         if rank(values) < n:
             raise too_many(n, rank(values))
         total = np.trace(found.correlation)
         is_clean = values.sum() - n / pixels.bands * total > 10**1.5 * n * (total - values.sum())
         origin, constant = np.zeros(pixels.bands), np.zeros(n)
         if not is_clean and n > 1:
-            values, axes = eigenpairs(found.covariance, n)
+            values, axes = eigensolver(pixels)(found.covariance, n)
             origin, axes[:, -1], constant[-1] = found.mean, 0, 3 * np.sqrt(values.sum())
         axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(n)])
         blocks, indices = reduced_blocks(pixels, origin, axes), list[int]()

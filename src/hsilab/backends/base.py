@@ -13,6 +13,7 @@ from hsilab import memory
 from hsilab.cube import Array
 
 if TYPE_CHECKING:
+    from hsilab.backends.runtime.held import HeldCube
     from hsilab.gathering import Gathered
 
 IMPLEMENTATIONS = {"numpy": "reference", "numba": "cpu", "cupy": "device", "opencl": "device"}
@@ -52,6 +53,10 @@ class Backend:
 
     def get(self, matrix: Matrix) -> Array:
         return np.asarray(matrix)
+
+    def hold(self, data: Any) -> "HeldCube | None":
+        """A whole cube on the device, if it is better surveyed and gathered there."""
+        return None
 
     def synchronize(self) -> None:
         """Wait for queued work."""

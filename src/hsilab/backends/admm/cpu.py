@@ -4,12 +4,11 @@
 edge, and repeats its last and first pixel on either side, so that cyclic neighbours are adjacent.
 """
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from hsilab import phases
+from hsilab import team
 from hsilab.backends import simd
 from hsilab.backends.admm import STEP, Problem
 from hsilab.backends.admm.reference import solve_exactly
@@ -54,7 +53,7 @@ def solve(backend: Backend, problem: Problem) -> Array:
 
     def run(passes: range) -> None:
         plan = (passes.start, len(passes), max(1, inner))
-        phases.together(partial(_iterate, lines, shape, bounds, scratch, plan, inputs), len(parts))
+        _iterate(team.assemble(), lines, shape, bounds, scratch, plan, inputs)
 
     if inner:
         passes, batch = range(problem.iterations * (inner + 1)), 1 + 2**27 // (rows * cols * n)
@@ -75,29 +74,23 @@ def solve(backend: Backend, problem: Problem) -> Array:
 
 @kernel
 def _iterate(
+    crew: team.Team,
     state: Array,
     shape: tuple[int, int, int],
     bounds: Array,
     scratch: Array,
     plan: tuple[int, int, int],
     inputs: Any,
-    board: Array,
-    own: int,
 ) -> None:
     """Some passes, of which each iteration has `inner` to relax and then one to update."""
-    (first, count, inner), items = plan, len(scratch)
-    for phase in range(count):
-        iteration, step = divmod(first + phase, inner + 1)
+    first, count, inner = plan
+    for phase in range(first, first + count):
+        iteration, step = divmod(phase, inner + 1)
         z = (iteration * inner + step) % 2
-        for turn in range(items):
-            item = (own + turn) % items
-            if phases.claim(board, item, phase):
-                if step < inner:
-                    _relax(state, shape, bounds[item], bounds[item + 1], z, step == 0)
-                else:
-                    _update(state, shape, bounds[item], bounds[item + 1], scratch[item], z, *inputs)
-                phases.finish(board)
-        phases.wait(board, phase)
+        if step < inner:
+            _relax(crew, len(scratch), (state, shape, bounds, z, step == 0))
+        else:
+            _update(crew, len(scratch), (state, shape, bounds, scratch, z, inputs))
 
 
 @inlined
@@ -108,14 +101,14 @@ def _wrap(state: Array, line: int, cols: int) -> None:
     )
 
 
-@kernel
+@team.in_parallel
 def _relax(
-    state: Array, shape: tuple[int, int, int], top: int, end: int, z: int, first: bool
+    item: int, state: Array, shape: tuple[int, int, int], bounds: Array, z: int, first: bool
 ) -> None:
     """A Richardson step from copy `z` into the other; the `first` also finds g."""
     (rows, cols, n), v = shape, simd.zero_tile(state, 1, 1)[0]
     field = rows * n
-    for line in range(top * n, end * n):
+    for line in range(bounds[item] * n, bounds[item + 1] * n):
         above = line - n if line >= n else line - n + field
         below, old = line + n if line + n < field else line + n - field, z * field
         for col in range(_EDGE, _EDGE + cols, _EDGE):
@@ -135,23 +128,20 @@ def _relax(
         _wrap(state, field - old + line, cols)
 
 
-@kernel
+@team.in_parallel
 def _update(
+    item: int,
     state: Array,
     shape: tuple[int, int, int],
-    top: int,
-    end: int,
-    scratch: Array,
+    bounds: Array,
+    scratches: Array,
     z: int,
-    data: Array,
-    matrices: Array,
-    threshold: float,
-    floor: float,
-    joint: bool,
+    inputs: tuple[Array, Array, float, float, bool],
 ) -> None:
+    (data, matrices, threshold, floor, joint), scratch = inputs, scratches[item]
     (rows, cols, n), v = shape, simd.zero_tile(state, 1, 1)[0]
     field, q, wide = rows * n, len(data) // rows - 1, simd.zero_tile(state, 1, 4)[0]
-    for row in range(top, end):
+    for row in range(bounds[item], bounds[item + 1]):
         forward = row % (len(matrices) // (2 * q * n)) * 2 * q * n
         above = (row + rows - 1) % rows * n
         for k in range(n):

@@ -26,6 +26,15 @@ class Operations(Protocol):
     def squared_lengths(self, block: Matrix) -> Matrix:
         """The squared length of each row of X, in float64."""
 
+    def subtract(self, values: Matrix, less: Matrix) -> Matrix:
+        """Of two float64 vectors; the result may take the place of `less`."""
+
+    def leaders(self, values: Matrix) -> tuple[Array, Array, float]:
+        """Rows, rising, of some of a vector's largest values; those; and a bound on the others.
+
+        The first row with the very largest is among them.
+        """
+
     def extremes(
         self, block: Matrix, weights: Array, offsets: Array, relative: bool
     ) -> tuple[Array, Array]:

@@ -2,5 +2,6 @@
 
 from hsilab.backends.linear.cpu_products import extremes, project, squared_lengths, squared_norms
 from hsilab.backends.linear.cpu_sums import sums
+from hsilab.backends.linear.reference import leaders, subtract
 
-__all__ = ["extremes", "project", "squared_lengths", "squared_norms", "sums"]
+__all__ = ["extremes", "leaders", "project", "squared_lengths", "squared_norms", "subtract", "sums"]

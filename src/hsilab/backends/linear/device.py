@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from hsilab.backends.linear import depths, from_lower_triangles
-from hsilab.backends.runtime.device import DeviceArray, groups_for
+from hsilab.backends.runtime.device import DeviceArray, Kernel, groups_for
 from hsilab.cube import Array
 
 _SOURCE = Path(__file__).with_name("products.c")
@@ -60,6 +60,29 @@ def squared_lengths(block: DeviceArray) -> DeviceArray:
     launch = block.device.kernel(_ROWS, "squared_lengths", PIXEL=block.dtype, THREADS=threads)
     launch(groups_for(len(block), 16), threads, block, *block.shape, out)
     return out
+
+
+def subtract(values: DeviceArray, less: DeviceArray) -> DeviceArray:
+    _on_vectors(values, "subtract")(groups_for(len(values), 256), 256, values, len(values), less)
+    return less
+
+
+def leaders(values: DeviceArray) -> tuple[Array, Array, float]:
+    """Few, for a pass costs a device less than they cost the host."""
+    groups = min(8, groups_for(len(values), 256))
+    found = values.device.empty((3, 256 * groups), np.float64)
+    _on_vectors(values, "best_two")(groups, 256, values, len(values), found)
+    best, rows, second = values.device.get(found)
+    bound = max(second.max(), np.partition(best, -32)[-32])
+    kept = np.flatnonzero(best > bound)
+    if len(kept) == 0:
+        kept = np.where(best == best.max(), rows, np.inf).argmin(0, keepdims=True)
+    kept = kept[rows[kept].argsort()]
+    return rows[kept].astype(np.int64), best[kept], float(bound)
+
+
+def _on_vectors(values: DeviceArray, name: str) -> Kernel:
+    return values.device.kernel(_ROWS, name, PIXEL=values.dtype, THREADS=256)
 
 
 def extremes(

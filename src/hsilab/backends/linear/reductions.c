@@ -54,3 +54,21 @@ KERNEL(THREADS) extremes(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double *RE
     BARRIER();
   }
 }
+
+KERNEL(THREADS) subtract(GLOBAL const double *RESTRICT x, int count, GLOBAL double *RESTRICT less) {
+  const int row = GROUP * THREADS + THREAD;
+  if (row < count) less[row] = x[row] - less[row];
+}
+
+// `found` holds the largest value that each thread meets, then its row, then the second largest.
+KERNEL(THREADS) best_two(GLOBAL const double *RESTRICT x, int count, GLOBAL double *RESTRICT found) {
+  const int own = GROUP * THREADS + THREAD, all = GROUPS * THREADS;
+  double best = -FLOAT_INFINITY, second = -FLOAT_INFINITY;
+  int where = 0;
+  UNROLL_16 for (int row = own; row < count; row += all) {
+    const double value = x[row];
+    second = fmax(second, fmin(best, value));
+    if (value > best) best = value, where = row;
+  }
+  found[own] = best, found[all + own] = where, found[2 * all + own] = second;
+}

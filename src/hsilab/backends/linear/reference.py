@@ -22,6 +22,22 @@ def squared_lengths(block: Array) -> Array:
     return np.einsum("ij,ij->i", block, block)
 
 
+def subtract(values: Array, less: Array) -> Array:
+    return np.subtract(values, less, out=less)
+
+
+def leaders(values: Array, count: int = 256) -> tuple[Array, Array, float]:
+    step = max(1, len(values) // 8192)
+    sample = values[::step]
+    bound = np.sort(sample)[-min(len(sample), 1 + count // step)]
+    above = np.flatnonzero(values > bound)
+    if len(above) > 4 * count:
+        above = above[np.argsort(-values[above], kind="stable")[: 4 * count]]
+        bound = values[above[-1]]
+    rows = np.sort(above) if len(above) else values.argmax(0, keepdims=True)
+    return rows, values[rows], float(bound)
+
+
 def extremes(block: Array, weights: Array, offsets: Array, relative: bool) -> tuple[Array, Array]:
     values = weights.T @ block.T + offsets[:, None]
     if relative:

@@ -58,18 +58,16 @@ class CudaDevice(Device):
     def _allocate(self, size: int) -> Any:
         return cupy.cuda.alloc(size)
 
-    def _pinned(self, size: int) -> Array:
+    def pinned(self, size: int) -> Array:
         pointer = cupy.cuda.PinnedMemoryPointer(cupy.cuda.PinnedMemory(size), 0)
         return np.frombuffer(pointer, np.uint8, size)
 
-    def _copy_with_host(self, buffer: Any, offset: int, host: Array, upload: bool) -> None:
-        if runtime.getDevice() != self._index:  # the pool's threads have a device of their own
-            runtime.setDevice(self._index)
+    def copy_with_host(self, buffer: Any, offset: int, host: Array, upload: bool) -> None:
         ends = (buffer.ptr + offset, host.ctypes.data)
         target, source = ends if upload else ends[::-1]
         runtime.memcpyAsync(target, source, len(host), runtime.memcpyDefault, self._stream.ptr)
 
-    def _marker(self, copy: None) -> Callable[[], Any]:
+    def marker(self) -> Callable[[], Any]:
         done = cupy.cuda.Event(disable_timing=True)
         done.record(self._stream)
         wait: Callable[[], Any] = done.synchronize

@@ -2,11 +2,10 @@
 
 import math
 import re
-import threading
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator
-from contextlib import closing
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +14,17 @@ from numpy.typing import DTypeLike
 
 from hsilab import memory
 from hsilab.backends.base import Backend
+from hsilab.backends.runtime.held import HeldCube, as_stored
+from hsilab.backends.runtime.stage import Queue, Stage
 from hsilab.cube import Array
 from hsilab.errors import BackendError
 from hsilab.gathering import Gathered
-from hsilab.threads import pieces, spread
+from hsilab.survey import native_type
 
 _C_TYPES = {
     "f4": "float", "f8": "double", "i1": "signed char", "u1": "unsigned char", "i2": "short",
     "u2": "unsigned short", "i4": "int", "u4": "unsigned int", "i8": "i64", "u8": "u64",
 }  # fmt: skip
-_DIRECT_BYTES, _STAGE_BYTES = 4 * memory.MEGABYTE, 256 * memory.MEGABYTE
 
 Bound = Callable[[], None]
 
@@ -59,8 +59,11 @@ class DeviceArray:
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
 
+    def reshaped(self, *shape: int) -> "DeviceArray":
+        return replace(self, shape=shape)
 
-class Device(Backend, ABC):
+
+class Device(Backend, Queue):
     """Runs kernels, in the order of their launches, on one queue."""
 
     prelude: Path
@@ -68,7 +71,7 @@ class Device(Backend, ABC):
     """Multiprocessors or cores."""
     memory_bytes: int
     is_serial = False
-    """A CPU, which the busiest operations give kernels of their own."""
+    """A CPU: copies need no stage, and the busiest operations have kernels of their own."""
     extra_bytes = 0
     """Shared memory beyond the usual 48 KB, which a kernel asks for as `EXTRA_BYTES`."""
     capability = 0
@@ -77,23 +80,9 @@ class Device(Backend, ABC):
     def __init__(self) -> None:
         self._programs: dict[tuple[Any, ...], Any] = {}
         self._kernels: dict[tuple[Any, ...], Kernel] = {}
-        self._stage: Array = np.empty(0, np.uint8)
-        self._lock = threading.Lock()
 
     @abstractmethod
     def _allocate(self, size: int) -> Any: ...
-
-    @abstractmethod
-    def _pinned(self, size: int) -> Array:
-        """Page-locked host bytes."""
-
-    @abstractmethod
-    def _copy_with_host(self, buffer: Any, offset: int, host: Array, upload: bool) -> Any:
-        """Queue a copy of bytes, from any thread."""
-
-    @abstractmethod
-    def _marker(self, copy: Any) -> Callable[[], Any]:
-        """A function that waits for the copy just queued."""
 
     @abstractmethod
     def _compile(self, source: str, registers: int | None) -> Any: ...
@@ -122,27 +111,27 @@ class Device(Backend, ABC):
 
     def put(self, array: Array | Gathered) -> DeviceArray:
         placed = self.empty(array.shape, array.dtype)
-        if isinstance(array, Gathered) and self._is_staged(placed):
-            read, row_bytes = array.read, array.shape[1] * array.dtype.itemsize
-            self._send(
-                placed,
-                row_bytes,
-                lambda rows, out: read(rows, out.view(placed.dtype).reshape(-1, placed.shape[1])),
-            )
-        elif self._is_staged(placed):
-            host = _bytes_of(array)
-            self._send(placed, 1, lambda part, out: np.copyto(out, host[part]))
-        else:
+        if self.is_serial:
             self._copy_directly(placed, _bytes_of(array), upload=True)
+        elif isinstance(array, Gathered):
+            self._stage.send_gathered(array, placed.buffer)
+        else:
+            self._stage.send(_bytes_of(array), placed.buffer)
         return placed
 
     def get(self, matrix: DeviceArray) -> Array:
         array = np.empty(matrix.shape, matrix.dtype)
-        if self._is_staged(matrix):
-            self._receive(matrix, _bytes_of(array))
-        else:
+        if self.is_serial:
             self._copy_directly(matrix, _bytes_of(array), upload=False)
+        else:
+            self._stage.receive(matrix.buffer, _bytes_of(array))
         return array
+
+    def hold(self, data: Any) -> HeldCube | None:
+        is_plain = isinstance(data, np.ndarray) and data.dtype == native_type(data.dtype)
+        if self.is_serial or not is_plain or data.nbytes > self.scratch_bytes():
+            return None
+        return HeldCube(self, data) if as_stored(data).flags.c_contiguous else None
 
     @property
     def is_nvidia(self) -> bool:
@@ -174,53 +163,14 @@ class Device(Backend, ABC):
     def require(self, needed: int, work: str) -> None:
         memory.require(needed, work, self.memory_bytes if self.is_gpu else None)
 
-    def _is_staged(self, array: DeviceArray) -> bool:
-        """Large copies go through pinned memory on several threads: a driver stages on one."""
-        return self.is_gpu and array.nbytes > _DIRECT_BYTES
+    @cached_property
+    def _stage(self) -> Stage:
+        return Stage(self)
 
     def _copy_directly(self, array: DeviceArray, host: Array, upload: bool) -> None:
         if len(host):
-            self._copy_with_host(array.buffer, 0, host, upload)
+            self.copy_with_host(array.buffer, 0, host, upload)
             self.synchronize()
-
-    def _stages(self, size: int, unit: int) -> Generator[list[tuple[slice, Array]], None, None]:
-        """For each stage-full of `size` bytes: its parts, in units, and their pinned bytes."""
-        for run in memory.row_runs(size // unit, unit, _STAGE_BYTES):
-            count = run.stop - run.start
-            with self._lock:
-                self.synchronize()  # the upload before may still be reading the stage
-                if len(self._stage) < count * unit:
-                    self._stage = self._pinned(1 << (count * unit - 1).bit_length())
-                yield [
-                    (
-                        slice(run.start + part.start, run.start + part.stop),
-                        self._stage[part.start * unit : part.stop * unit],
-                    )
-                    for part in pieces(count, _DIRECT_BYTES // 2 // unit, most=32)
-                ]
-
-    def _send(self, array: DeviceArray, unit: int, read: Callable[[slice, Array], None]) -> None:
-        def send(part: tuple[slice, Array]) -> None:
-            read(*part)
-            self._copy_with_host(array.buffer, part[0].start * unit, part[1], True)
-
-        with closing(self._stages(array.nbytes, unit)) as stages:
-            for parts in stages:
-                spread(send, parts)
-
-    def _receive(self, array: DeviceArray, host: Array) -> None:
-        def request(part: slice, stage: Array) -> Callable[[], None]:
-            wait = self._marker(self._copy_with_host(array.buffer, part.start, stage, False))
-
-            def receive() -> None:
-                wait()
-                np.copyto(host[part], stage)
-
-            return receive
-
-        with closing(self._stages(array.nbytes, 1)) as stages:
-            for parts in stages:
-                spread(lambda receive: receive(), [request(*part) for part in parts])
 
 
 def _bytes_of(array: Array | Gathered) -> Array:

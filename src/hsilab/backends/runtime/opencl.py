@@ -2,6 +2,7 @@
 
 import threading
 import warnings
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -50,7 +51,7 @@ class OpenclDevice(Device):
         self._context = cl.Context([device])
         self._queue = cl.CommandQueue(self._context)
         self._queue_lock = threading.Lock()  # NVIDIA's driver can crash if threads share a queue
-        self._copies: list[Any] = []
+        self._copies: deque[Any] = deque(maxlen=256)  # dropping one would wait for it
         self._pool = cl.tools.MemoryPool(cl.tools.ImmediateAllocator(self._queue))
 
     @property
@@ -76,7 +77,7 @@ class OpenclDevice(Device):
                 return self._pool.allocate(size)
         return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
 
-    def _pinned(self, size: int) -> Array:
+    def pinned(self, size: int) -> Array:
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
         access = cl.map_flags.READ | cl.map_flags.WRITE
         buffer = cl.Buffer(self._context, flags, size)
@@ -84,17 +85,18 @@ class OpenclDevice(Device):
             mapped: Array = cl.enqueue_map_buffer(self._queue, buffer, access, 0, size, np.uint8)[0]
         return mapped
 
-    def _copy_with_host(self, buffer: Any, offset: int, host: Array, upload: bool) -> Any:
+    def copy_with_host(self, buffer: Any, offset: int, host: Array, upload: bool) -> None:
         ends = (buffer, host) if upload else (host, buffer)
         place = {"dst_offset" if upload else "src_offset": offset}
         with self._queue_lock:
             copy = cl.enqueue_copy(self._queue, *ends, **place, is_blocking=False)
-            self._copies.append(copy)  # dropping one would wait for it
+            self._copies.append(copy)
             self._queue.flush()
-        return copy
 
-    def _marker(self, copy: Any) -> Callable[[], Any]:
-        wait: Callable[[], Any] = copy.wait
+    def marker(self) -> Callable[[], Any]:
+        with self._queue_lock:
+            wait: Callable[[], Any] = cl.enqueue_marker(self._queue).wait
+            self._queue.flush()
         return wait
 
     def _compile(self, source: str, registers: int | None) -> Any:

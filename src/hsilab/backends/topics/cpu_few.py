@@ -4,11 +4,9 @@ X and A are stored transposed, in chunks of `_PIXELS`. A chunk is taken `_WORDS`
 so that their part of Q stays in the first-level cache.
 """
 
-from functools import partial
-
 import numpy as np
 
-from hsilab import phases
+from hsilab import team
 from hsilab.backends import simd
 from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
 from hsilab.backends.topics import TINY
@@ -46,11 +44,10 @@ class FewTopics:
 
     def advance(self, steps: int, share_threshold: float, topic_threshold: float) -> None:
         bounds = np.array([0, *(part.stop for part in self._parts)])
-        factors = (self._data, self._shares, self._by_word, self._words)
-        settings = (steps, share_threshold, topic_threshold)
-        phases.together(
-            partial(_advance, factors, bounds, settings, self._buffers), len(bounds) - 1
-        )
+        factors = (self._data, self._shares, self._by_word)
+        thresholds = float(share_threshold), float(topic_threshold)
+        rows = np.empty((self._n, self._words))
+        _advance(team.assemble(), steps, factors, bounds, thresholds, self._buffers, rows)
 
     def likelihood(self) -> float:
         def run(part: slice) -> tuple[float, float]:
@@ -87,35 +84,24 @@ def _model(own: Array, topics: Array, n: int, word: int, col: int) -> simd.Tile:
     return tile
 
 
-@allocating_kernel
+@kernel
 def _advance(
-    factors: tuple[Array, Array, Array, int],
+    crew: team.Team,
+    steps: int,
+    factors: tuple[Array, Array, Array],
     bounds: Array,
-    settings: tuple[int, float, float],
+    thresholds: tuple[float, float],
     buffers: tuple[Array, ...],
-    board: Array,
-    own: int,
+    rows: Array,
 ) -> None:
-    (data, shares, topics, words), (steps, share_threshold, topic_threshold) = factors, settings
-    (ratios, gains, sums, totals), items = buffers, len(bounds) - 1
-    for phase in range(2 * steps):
-        for turn in range(items):
-            item = (own + turn) % items
-            if phases.claim(board, item, phase):
-                if phase % 2 == 0:
-                    part = slice(bounds[item], bounds[item + 1])
-                    scratch = ratios[item], gains[item], sums[item]
-                    _step(data[part], shares[part], topics, share_threshold, scratch, totals[item])
-                else:
-                    for k in range(item, totals.shape[1], items):
-                        _update_topic(topics, k, words, totals, topic_threshold)
-                phases.finish(board)
-        phases.wait(board, phase)
+    for _ in range(steps):
+        _step(crew, len(bounds) - 1, (factors, bounds, thresholds[0], buffers))
+        _update_topic(crew, len(rows), (factors[2], buffers[3], thresholds[1], rows))
 
 
-@allocating_kernel
-def _update_topic(topics: Array, k: int, words: int, totals: Array, threshold: float) -> None:
-    row, total, lowered = np.empty(words), 0.0, 0.0
+@team.in_parallel
+def _update_topic(k: int, topics: Array, totals: Array, threshold: float, rows: Array) -> None:
+    row, words, total, lowered = rows[k], rows.shape[1], 0.0, 0.0
     row.fill(0)
     for part in range(len(totals)):
         for word in range(words):
@@ -130,20 +116,20 @@ def _update_topic(topics: Array, k: int, words: int, totals: Array, threshold: f
         topics[word, k] = max(row[word] / lowered, TINY)
 
 
-@kernel
+@team.in_parallel
 def _step(
-    data: Array,
-    shares: Array,
-    topics: Array,
+    item: int,
+    factors: tuple[Array, Array, Array],
+    bounds: Array,
     threshold: float,
-    scratch: tuple[Array, Array, Array],
-    totals: Array,
+    buffers: tuple[Array, ...],
 ) -> None:
-    """Update `shares`, and leave AᵀQ in `totals`. `topics` is Tᵀ."""
-    (ratios, gains, sums), n = scratch, len(totals)
+    """Update a part of A, and leave its AᵀQ in the last buffer. The factors are X, A and Tᵀ."""
+    (data, shares, topics), totals = factors, buffers[3][item]
+    ratios, gains, sums, n = buffers[0][item], buffers[1][item], buffers[2][item], len(totals)
     tall, short = simd.zero_tile(sums, TILE_ROWS, 3), simd.zero_tile(sums, 4, 3)
     sums.fill(0)
-    for chunk in range(len(data)):
+    for chunk in range(bounds[item], bounds[item + 1]):
         observed, own = data[chunk], shares[chunk]
         gains.fill(0)
         for first in range(0, len(topics), _WORDS):

@@ -1,0 +1,97 @@
+"""Copies between the host and a GPU, through page-locked memory.
+
+A driver would stage them on one thread. Here the team fills a piece while the last one travels.
+"""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+from hsilab import memory, team
+from hsilab.compiling import kernel
+from hsilab.cube import Array
+from hsilab.gathering import Gathered
+from hsilab.strides import copy
+
+_HALF_BYTES, _PIECE_BYTES, _SHARE_BYTES = 32 * memory.MEGABYTE, 4 * memory.MEGABYTE, 2**17
+
+
+class Queue(ABC):
+    @abstractmethod
+    def pinned(self, size: int) -> Array:
+        """Page-locked host bytes."""
+
+    @abstractmethod
+    def copy_with_host(self, buffer: Any, offset: int, host: Array, upload: bool) -> None:
+        """Queue a copy of bytes."""
+
+    @abstractmethod
+    def marker(self) -> Callable[[], Any]:
+        """A function that waits for all that is now queued."""
+
+
+class Stage:
+    """Of its two halves, one is filled while the device may still be reading the other."""
+
+    def __init__(self, queue: Queue) -> None:
+        self._queue, self._lock = queue, threading.Lock()
+        self._halves = list(queue.pinned(2 * _HALF_BYTES).reshape(2, -1))
+        self._used, self._wait_for_other = 0, queue.marker()
+
+    def send(self, host: Array, buffer: Any) -> None:
+        """The host's bytes may change once this returns."""
+        with self._lock:
+            for start in range(0, len(host), _PIECE_BYTES):
+                source = host[start : start + _PIECE_BYTES]
+                _copy(source, piece := self._take(len(source)))
+                self._queue.copy_with_host(buffer, start, piece, True)
+
+    def send_gathered(self, matrix: Gathered, buffer: Any) -> None:
+        row_bytes = matrix.shape[1] * matrix.dtype.itemsize
+        with self._lock:
+            for rows in memory.row_runs(len(matrix), row_bytes, _HALF_BYTES):
+                piece = self._take((rows.stop - rows.start) * row_bytes)
+                matrix.fill(rows.start, piece.view(matrix.dtype).reshape(-1, matrix.shape[1]))
+                self._queue.copy_with_host(buffer, rows.start * row_bytes, piece, True)
+
+    def receive(self, buffer: Any, host: Array) -> None:
+        with self._lock:
+            for first in range(0, len(host), _HALF_BYTES):
+                target = host[first : first + _HALF_BYTES]
+                staged, arrivals = self._take(len(target)), []
+                for start in range(0, len(target), _PIECE_BYTES):
+                    part = slice(start, start + _PIECE_BYTES)
+                    self._queue.copy_with_host(buffer, first + start, staged[part], False)
+                    arrivals.append((part, self._queue.marker()))
+                for part, wait in arrivals:
+                    wait()
+                    _copy(staged[part], target[part])
+
+    def _take(self, size: int) -> Array:
+        if self._used + size > _HALF_BYTES:
+            wait, self._wait_for_other = self._wait_for_other, self._queue.marker()
+            wait()
+            self._halves.reverse()
+            self._used = 0
+        start, self._used = self._used, self._used + size + -size % 256
+        return self._halves[0][start : start + size]
+
+
+def _copy(source: Array, target: Array) -> None:
+    if len(source) < 4 * _SHARE_BYTES:
+        target[:] = source
+    else:
+        source = source.view()
+        source.flags.writeable = False  # as a memory map is, so that one kernel serves
+        _copy_on_team(team.assemble(), source, target[None], _SHARE_BYTES)
+
+
+@kernel
+def _copy_on_team(crew: team.Team, source: Array, target: Array, share: int) -> None:
+    _copy_share(crew, -(-len(source) // share), (source, target, share))
+
+
+@team.in_parallel
+def _copy_share(item: int, source: Array, target: Array, share: int) -> None:
+    copy(source[item * share : (item + 1) * share], target, 0, item * share)

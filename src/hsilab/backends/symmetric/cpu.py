@@ -1,0 +1,49 @@
+"""Symmetric algebra on the team. Small matrices go to LAPACK, which needs no compiling."""
+
+import numpy as np
+
+from hsilab.backends.symmetric import reference
+from hsilab.backends.symmetric.cpu_cholesky import eliminate
+from hsilab.backends.symmetric.cpu_eigen import EXACT, Tridiagonal
+from hsilab.cube import Array
+
+_SMALL_EIGENPROBLEM, _SMALL_FACTOR = 80, 256
+
+
+def eigenpairs(matrix: Array, n: int) -> tuple[Array, Array]:
+    if len(matrix) <= _SMALL_EIGENPROBLEM:
+        return reference.eigenpairs(matrix, n)
+    return Tridiagonal(matrix).eigenpairs(n)
+
+
+def eigenvectors_above(matrix: Array, floor: float) -> Array:
+    if len(matrix) <= _SMALL_EIGENPROBLEM:
+        return reference.eigenvectors_above(matrix, floor)
+    reduced = Tridiagonal(matrix)
+    rough = reduced.eigenvalues(np.arange(len(matrix)), 0.1)
+    return reduced.eigenpairs(max(1, int(np.count_nonzero(rough > 0.9 * floor))))[1]
+
+
+def raised_eigenvalues(matrix: Array, vector: Array, ratio: float) -> tuple[Array, Array]:
+    if len(matrix) <= _SMALL_EIGENPROBLEM:
+        return reference.raised_eigenvalues(matrix, vector, ratio)
+    reduced, ranks = Tridiagonal(matrix, vector), np.arange(len(matrix))
+    error = min(0.1, max(np.log(ratio) / 8, EXACT))
+    raised, plain = (reduced.eigenvalues(ranks, error, side) for side in (True, False))
+    close = ranks[np.abs(np.log(raised / plain / ratio)) <= 2 * error]
+    raised[close], plain[close] = (reduced.eigenvalues(close, EXACT, s) for s in (True, False))
+    return raised, plain
+
+
+def inverse_factor(matrix: Array) -> Array:
+    if len(matrix) <= _SMALL_FACTOR:
+        return reference.inverse_factor(matrix)
+    return eliminate(matrix, invert=False).T
+
+
+def inverse(matrix: Array) -> Array:
+    if len(matrix) > _SMALL_EIGENPROBLEM:
+        found = eliminate(matrix, invert=True)
+        if np.isfinite(np.diag(found)).all():  # rounding can leave a singular matrix indefinite
+            return found
+    return reference.inverse(matrix)

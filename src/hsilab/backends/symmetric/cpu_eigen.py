@@ -1,0 +1,169 @@
+"""Householder's reduction to tridiagonal form, and bisection for its eigenvalues."""
+
+import math
+
+import numpy as np
+from scipy.linalg import eigh_tridiagonal, lapack
+
+from hsilab import team
+from hsilab.backends import simd
+from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
+from hsilab.compiling import inlined, kernel
+from hsilab.cube import Array
+
+EXACT = 2e-16
+_LEAST = 1e-18
+"""Of the trace: smaller eigenvalues are rounding, and are returned as this."""
+_SHARED_FROM = 144
+"""With fewer rows left, a step is over before other cores could join in."""
+_PROBES = 2 * TILE_ROWS
+# Rows of the work array: the update A − vwᵀ − wvᵀ that is still due, the next reflector u, and Au.
+_V, _W, _U, _IMAGE = range(4)
+
+
+class Tridiagonal:
+    """T = QᵀMQ. The last column of Q is along `vector`, so M + vvᵀ differs in one entry of T."""
+
+    def __init__(self, matrix: Array, vector: Array | None = None) -> None:
+        size = self._size = len(matrix)
+        vector = np.zeros(size) if vector is None else vector
+        self._unit = max(np.diag(matrix).max(), np.abs(vector).max() ** 2) or 1.0
+        height = padded(size + 1, float)
+        # An odd number of vectors spreads a column over the cache.
+        self._rows = aligned_zeros((height, height | TILE_ROWS), float)
+        np.divide(matrix, self._unit, out=self._rows[:size, :size])
+        self._rows[size, :size] = vector / np.sqrt(self._unit)
+        entries, work = np.zeros((2, size + 1)), aligned_zeros((4, height), float)
+        _reduce(team.assemble(), self._rows, size, work, entries)
+        self._diagonal, self._beside = entries[0, :size], entries[1, 1:size]
+        self._lift = entries[1, size] ** 2
+
+    def eigenvalues(self, ranks: Array, error: float, raised: bool = False) -> Array:
+        """Counting from the largest, to within the share `error`; if `raised`, of M + vvᵀ."""
+        return self._unit * self._bisect(ranks, error, raised)
+
+    def eigenpairs(self, n: int) -> tuple[Array, Array]:
+        size, failed = self._size, True
+        if 4 * n <= size:  # inverse iteration takes n² steps to keep close vectors apart
+            values, whole = self._bisect(np.arange(n)[::-1], EXACT, False), np.ones(size, np.int32)
+            vectors, failed = lapack.dstein(
+                self._diagonal, self._beside, values, whole, whole * size
+            )
+        if failed or not np.isfinite(vectors).all():
+            values, vectors = eigh_tridiagonal(self._diagonal, self._beside, check_finite=False)
+        rows = aligned_zeros((padded(n, float), self._rows.shape[1]), float)
+        rows[:n, :size] = vectors.T[::-1][:n]
+        _reflect_all(team.assemble(), self._rows, size, rows, np.empty((len(rows), TILE_ROWS)))
+        return self._unit * values[::-1][:n], rows[:n, :size].T.copy()
+
+    def _bisect(self, ranks: Array, error: float, raised: bool) -> Array:
+        terms = np.zeros((2, self._size))
+        terms[0], terms[1, 1:] = self._diagonal, np.maximum(self._beside**2, 1e-80)
+        terms[0, -1] += raised * self._lift
+        found = np.zeros((-(-len(ranks) // _PROBES), _PROBES))
+        found.flat[: len(ranks)] = self._size - ranks
+        halvings = math.ceil(math.log2(-math.log(_LEAST) / error))
+        _bisect_all(team.assemble(), terms, 2 * max(terms[0].sum(), 1e-100), halvings, found)
+        return found.ravel()[: len(ranks)]
+
+
+@kernel
+def _reduce(crew: team.Team, rows: Array, size: int, work: Array, entries: Array) -> None:
+    """From the last row up. Each is left holding the u of its reflection I − uuᵀ."""
+    like, items = simd.zero_tile(rows, 1, 1)[0], max(1, min(crew[1], size // 40))
+    for last in range(size, -1, -1):
+        v, w, squares = work[_V, last], work[_W, last], like
+        entries[0, last] = rows[last, last] - 2 * v * w
+        work[_V, last] = work[_W, last] = work[_U, last] = 0
+        for col in range(0, last, TILE_ROWS):
+            row = simd.load(like, rows, last, col)
+            row -= simd.load(like, work, _W, col) * v + simd.load(like, work, _V, col) * w
+            simd.store(row, work, _U, col)
+        _clear_from(work, _U, last)
+        for col in range(0, last, TILE_ROWS):
+            squares += simd.load(like, work, _U, col) * simd.load(like, work, _U, col)
+        length, scale = np.sqrt(simd.total(squares)), 0.0
+        if length > 1e-100:
+            entries[1, last] = -length if work[_U, last - 1] > 0 else length
+            work[_U, last - 1] -= entries[1, last]
+            scale = 1 / np.sqrt(length * abs(work[_U, last - 1]))
+        for col in range(0, last, TILE_ROWS):
+            simd.store(simd.load(like, work, _U, col) * scale, work, _U, col)
+        shares = items if last >= _SHARED_FROM else 1
+        _update_and_multiply(crew, shares, (rows, last, work, shares))
+        along = like
+        for col in range(0, last, TILE_ROWS):
+            along += simd.load(like, work, _U, col) * simd.load(like, work, _IMAGE, col)
+        half = simd.total(along) / 2
+        for col in range(0, last, TILE_ROWS):
+            u = simd.load(like, work, _U, col)
+            simd.store(u, rows, last, col)
+            simd.store(u, work, _V, col)
+            simd.store(simd.load(like, work, _IMAGE, col) - u * half, work, _W, col)
+        _clear_from(work, _W, last)
+
+
+@inlined
+def _clear_from(work: Array, row: int, start: int) -> None:
+    """To the end of that vector."""
+    for col in range(start, start + -start % TILE_ROWS):
+        work[row, col] = 0
+
+
+@team.in_parallel
+def _update_and_multiply(item: int, rows: Array, count: int, work: Array, items: int) -> None:
+    """One pass serves two steps. Whole rows are kept, so the sums ignore the thread count."""
+    zeros = simd.zero_tile(rows, TILE_ROWS, 1)
+    for row in range(item * TILE_ROWS, count, items * TILE_ROWS):
+        sums = zeros
+        for col in range(0, count, TILE_ROWS):
+            tile = simd.load(zeros, rows, row, col)
+            tile = simd.subtract_outer(tile, work, _V, row, simd.load(zeros[0], work, _W, col))
+            tile = simd.subtract_outer(tile, work, _W, row, simd.load(zeros[0], work, _V, col))
+            simd.store(tile, rows, row, col)
+            sums = simd.add(sums, simd.multiply(tile, simd.load(zeros[0], work, _U, col)))
+        simd.store(simd.totals(sums), work, _IMAGE, row)
+
+
+@kernel
+def _bisect_all(crew: team.Team, terms: Array, top: float, halvings: int, found: Array) -> None:
+    _bisect(crew, len(found), (terms, top, halvings, found))
+
+
+@team.in_parallel
+def _bisect(item: int, terms: Array, top: float, halvings: int, found: Array) -> None:
+    """Replace a row of places, counted from 1 at the least, by their eigenvalues.
+
+    The pivots of T − xI have as many negative signs as T has eigenvalues below x.
+    """
+    zero = simd.zero_tile(found, 1, 2)[0]
+    places, low, high = simd.load(zero, found, item, 0), zero + top * _LEAST, zero + top
+    for _ in range(halvings):
+        middle, pivots, below = simd.root(low * high), zero + 1.0, zero
+        for row in range(terms.shape[1]):
+            pivots = terms[0, row] - middle - terms[1, row] / pivots
+            below += simd.greater(zero, pivots)
+        is_higher = simd.greater(places, below)
+        low = simd.maximum(low, middle * is_higher)
+        high = simd.minimum(high, middle + high * is_higher)
+    simd.store(simd.root(low * high), found, item, 0)
+
+
+@kernel
+def _reflect_all(crew: team.Team, reflectors: Array, size: int, rows: Array, dots: Array) -> None:
+    _reflect(crew, len(rows) // TILE_ROWS, (reflectors, size, rows, dots))
+
+
+@team.in_parallel
+def _reflect(item: int, reflectors: Array, size: int, rows: Array, dots: Array) -> None:
+    """Turn a tile of T's eigenvectors, as rows, into M's."""
+    zeros, top = simd.zero_tile(rows, TILE_ROWS, 1), item * TILE_ROWS
+    for last in range(1, size + 1):
+        sums = zeros
+        for col in range(0, last, TILE_ROWS):
+            u = simd.load(zeros[0], reflectors, last, col)
+            sums = simd.add(sums, simd.multiply(simd.load(zeros, rows, top, col), u))
+        simd.store(simd.totals(sums), dots, top, 0)
+        for col in range(0, last, TILE_ROWS):
+            tile, u = simd.load(zeros, rows, top, col), simd.load(zeros[0], reflectors, last, col)
+            simd.store(simd.subtract_outer(tile, dots, top, 0, u), rows, top, col)
