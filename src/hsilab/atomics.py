@@ -49,6 +49,14 @@ def _change(operation: str) -> Any:
 add, exchange = _change("add"), _change("xchg")
 
 
+@intrinsic
+def fence(_: Any) -> Any:
+    def emit(context: Any, builder: Any, *_: Any) -> None:
+        builder.fence("seq_cst")
+
+    return types.void(), emit
+
+
 def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     signature = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)

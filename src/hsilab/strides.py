@@ -63,6 +63,22 @@ def copy(_: Any, values: Any, out: Any, row: Any, col: Any) -> Any:
 
 
 @intrinsic
+def stream(_: Any, source: Any, target: Any, at: Any) -> Any:
+    """Copy 64 bytes, past the cache, to an aligned place. A device sees them after a `fence`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        chunk = ir.VectorType(ir.IntType(64), 8).as_pointer()
+        places = [
+            item_pointer(context, builder, signature.args[i], args[i], args[2]) for i in (0, 1)
+        ]
+        values = builder.load(builder.bitcast(places[0], chunk), align=1)
+        store = builder.store(values, builder.bitcast(places[1], chunk), align=64)
+        store.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
+
+    return types.void(source, target, types.intp), emit
+
+
+@intrinsic
 def transpose_square(
     _: Any, block: Any, row: Any, col: Any, bands: Any, band: Any, targets: Any, out: Any
 ) -> Any:

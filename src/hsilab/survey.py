@@ -20,16 +20,24 @@ Mask = Callable[[Array, float, bool], Array]
 class Survey:
     valid: Array
     good_bands: Array
+    is_complete: bool = True
+    """If not, a valid pixel may still hold NaN or infinity."""
 
 
-def survey(cube: Cube, mask: Mask | None = None) -> Survey:
-    """Drop dead bands, then mask the pixels that lack data in the rest, until neither changes."""
+def survey(cube: Cube, mask: Mask | None = None, hopeful: bool = False) -> Survey:
+    """Drop dead bands, then mask the pixels that lack data in the rest, until neither changes.
+
+    If `hopeful`, a float cube that looks whole is not read through for NaN and infinity.
+    """
     rows, cols, bands = cube.shape
     allowed = np.ones((rows, cols), bool) if cube.declared_valid is None else cube.declared_valid
     good = np.ones(bands, bool) if cube.declared_bands is None else cube.declared_bands
     good = _live_bands(cube, allowed, good)
     mask, marker = mask or partial(_valid_pixels, cube), _marker(cube)
     may_have_gaps = cube.data.dtype.kind == "f" or not np.isnan(marker)
+    hopeful = hopeful and np.isnan(marker) and bool(good.any()) and _looks_finite(cube, good)
+    if hopeful and (valid := allowed & mask(good, marker, False)).all():
+        return Survey(valid, good, is_complete=False)
     while True:
         valid = allowed & (mask(good, marker, may_have_gaps) if good.any() else False)
         live = good if valid.all() or not valid.any() else _live_bands(cube, valid, good)
@@ -74,6 +82,14 @@ def _marker(cube: Cube) -> float:
         return float(
             cube.data.dtype.type(cube.nodata) if cube.data.dtype.kind == "f" else cube.nodata
         )
+
+
+def _looks_finite(cube: Cube, good: Array) -> bool:
+    """By some pixels of the first row, where a swath's margins show, and of the middle one."""
+    if cube.data.dtype.kind != "f":
+        return False
+    rows = cube.data[0], cube.data[cube.shape[0] // 2]
+    return all(np.isfinite(row[:: 1 + len(row) // 64][:, good]).all() for row in rows)
 
 
 def _live_bands(cube: Cube, pixels: Array, candidates: Array) -> Array:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import mixture
 
 import hsilab
 from hsilab import gathering
@@ -103,3 +104,13 @@ def test_pca_of_a_large_float32_cube_keeps_its_small_variances(scale, noise):
     cube = (scale * cube).astype(np.float32)
     expected = np.linalg.eigvalsh(np.cov(cube.reshape(-1, 12).T.astype(float), bias=True))
     np.testing.assert_allclose(hsilab.pca(cube, 6).variances, expected[:5:-1], rtol=1e-3)
+
+
+@pytest.mark.parametrize("n", [2, 9])
+@pytest.mark.parametrize("gap", [np.nan, np.inf])
+def test_uls_finds_a_lone_gap_in_a_band_that_the_spectra_lack(backend, n, gap):
+    cube, spectra, _ = mixture(n=n)
+    spectra[:, -2:] = np.nan
+    expected = hsilab.uls(cube, spectra, backend=backend)
+    cube[3, 5, -1], expected[3, 5] = gap, np.nan
+    np.testing.assert_allclose(hsilab.uls(cube, spectra, backend=backend), expected, atol=1e-6)

@@ -24,6 +24,11 @@ def uls(cube: CubeLike, spectra: ArrayLike, *, backend: str = "auto", device: in
     A `Library` is resampled to the cube's wavelengths. Bands at which some spectrum is NaN are
     left out. Spectra that repeat or combine others share their abundance.
     """
+    # A search for NaN would cost as much as the product, which shows any that there is.
+    with prepared(cube, "uls", backend, device, hopeful=True) as pixels, np.errstate(all="ignore"):
+        found = estimate(pixels, spectra, "uls")
+        if pixels.is_surveyed or np.isfinite(np.einsum("ijk->", found)):
+            return found
     with prepared(cube, "uls", backend, device) as pixels:
         return estimate(pixels, spectra, "uls")
 

@@ -30,7 +30,7 @@ class Pixels:
     in memory: `blocks` yields it in runs of image rows, and keeps them only if they fit.
     """
 
-    def __init__(self, cube: Cube, backend: Backend) -> None:
+    def __init__(self, cube: Cube, backend: Backend, hopeful: bool = False) -> None:
         if cube.shape[2] > MAX_BANDS:
             raise InputError(
                 f"This cube has {cube.shape[2]} bands and the limit is {MAX_BANDS}. "
@@ -38,8 +38,10 @@ class Pixels:
             )
         self.cube, self.backend = cube, backend
         held = backend.hold(cube.data)
-        found = survey(cube, held.valid_pixels if held else None)
+        found = survey(cube, held.valid_pixels) if held else survey(cube, hopeful=hopeful)
         self.valid, self.good_bands = found.valid, found.good_bands
+        self.is_surveyed = found.is_complete
+        """Always, unless `hopeful`: the caller must then look for NaN in its results."""
         self.bands = int(self.good_bands.sum())
         self._row_starts = np.cumsum([0, *map(np.count_nonzero, self.valid)])
         self.count = int(self._row_starts[-1])
@@ -157,11 +159,13 @@ def _copy(source: Array, target: Array) -> None:
 
 
 @contextmanager
-def prepared(cube: CubeLike, algorithm: str, backend: str, device: int) -> Iterator[Pixels]:
+def prepared(
+    cube: CubeLike, algorithm: str, backend: str, device: int, hopeful: bool = False
+) -> Iterator[Pixels]:
     """How every algorithm starts: choose the backend, and survey the cube for it."""
     cube = as_cube(cube)
     chosen = choose(backend, device, algorithm, cube.shape)
     with chosen.active():
         with stage("prepare"):
-            pixels = Pixels(cube, chosen)
+            pixels = Pixels(cube, chosen, hopeful)
         yield pixels

@@ -57,8 +57,12 @@ def from_lower_triangles(parts: Array, bands: int) -> tuple[Array, Array]:
 
 
 def depths(weights: Array) -> Array:
-    """For each column, how many leading rows hold all its non-zeros: triangles cost half."""
-    return (len(weights) - (weights[::-1] != 0).argmax(axis=0)).astype(np.int32)
+    """For each column, how many leading rows hold all its non-zeros: triangles cost half.
+
+    The last column takes every row, so that a NaN anywhere in a pixel shows in its product.
+    """
+    zeros = np.append((weights[::-1, :-1] != 0).argmax(axis=0), 0)
+    return (len(weights) - zeros).astype(np.int32)
 
 
 if TYPE_CHECKING:

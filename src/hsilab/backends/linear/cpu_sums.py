@@ -1,8 +1,10 @@
 """Sums of products in Numba, on register tiles, a cache-full of pixels at a time."""
 
+from typing import Any
+
 import numpy as np
 
-from hsilab.backends import simd
+from hsilab.backends import simd, tiles
 from hsilab.backends.linear import from_lower_triangles
 from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
 from hsilab.compiling import inlined, kernel
@@ -106,14 +108,23 @@ def _add_products(
     packed: Array, depth: int, size: int, products: Array, block: Array, upcoming: int
 ) -> None:
     """The lower triangle. Meanwhile `block` is fetched from the row `upcoming` on."""
-    zeros, width = simd.zero_tile(packed, TILE_ROWS, 3), 3 * simd.lanes(packed)
-    fetched, ahead = 0, 2 * depth * block.shape[1]
+    lanes, step, fetched = simd.lanes(packed), 32 // block.itemsize, 0
+    width, ahead = 3 * lanes, 2 * depth * block.shape[1]
     for strip in range(len(packed) // _DEPTH):
         for row in range(strip * width, size, TILE_ROWS):
-            tile, left, lane = zeros, row // width * _DEPTH, row % width
-            for pixel in range(depth):
-                right = simd.load(zeros[0], packed, strip * _DEPTH + pixel, 0)
-                tile = simd.add_outer(tile, packed, left + pixel, lane, right)
-                prefetch(block, (upcoming, min(fetched, ahead)))
-                fetched += 32 // block.itemsize
-            simd.add_to(tile, products, row, strip * width)
+            stop = min(width, (row // lanes + 1) * lanes - strip * width)
+            fetch = (block, upcoming, min(fetched, ahead), step * (fetched < ahead))
+            _add_tile(packed, 0, stop, (packed, depth, strip, row, products, fetch))
+            fetched += step * depth
+
+
+@tiles.in_strips
+def _add_tile(tile: simd.Tile, _: int, arguments: Any) -> None:
+    packed, depth, strip, row, products, (block, upcoming, fetched, step) = arguments
+    width = 3 * simd.lanes(packed)
+    left, lane = row // width * _DEPTH, row % width
+    for pixel in range(depth):
+        right = simd.load(tile[0], packed, strip * _DEPTH + pixel, 0)
+        tile = simd.add_outer(tile, packed, left + pixel, lane, right)
+        prefetch(block, (upcoming, fetched + pixel * step))
+    simd.add_to(tile, products, row, strip * width)

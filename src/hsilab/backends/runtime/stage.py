@@ -8,13 +8,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
-from hsilab import memory, team
+from hsilab import atomics, memory, team
 from hsilab.compiling import kernel
 from hsilab.cube import Array
 from hsilab.gathering import Gathered
-from hsilab.strides import copy
+from hsilab.strides import copy, stream
 
-_HALF_BYTES, _PIECE_BYTES, _SHARE_BYTES = 32 * memory.MEGABYTE, 4 * memory.MEGABYTE, 2**17
+_HALF_BYTES, _PIECE_BYTES = 32 * memory.MEGABYTE, 4 * memory.MEGABYTE
+_SHARE_BYTES, _ALIGNMENT = 2**17, 256
 
 
 class Queue(ABC):
@@ -44,7 +45,7 @@ class Stage:
         with self._lock:
             for start in range(0, len(host), _PIECE_BYTES):
                 source = host[start : start + _PIECE_BYTES]
-                _copy(source, piece := self._take(len(source)))
+                _copy(source, piece := self._take(len(source)), for_device=True)
                 self._queue.copy_with_host(buffer, start, piece, True)
 
     def send_gathered(self, matrix: Gathered, buffer: Any) -> None:
@@ -56,17 +57,13 @@ class Stage:
                 self._queue.copy_with_host(buffer, rows.start * row_bytes, piece, True)
 
     def receive(self, buffer: Any, host: Array) -> None:
+        """A half at a time, so that threads touch fresh pages of their own."""
         with self._lock:
-            for first in range(0, len(host), _HALF_BYTES):
-                target = host[first : first + _HALF_BYTES]
-                staged, arrivals = self._take(len(target)), []
-                for start in range(0, len(target), _PIECE_BYTES):
-                    part = slice(start, start + _PIECE_BYTES)
-                    self._queue.copy_with_host(buffer, first + start, staged[part], False)
-                    arrivals.append((part, self._queue.marker()))
-                for part, wait in arrivals:
-                    wait()
-                    _copy(staged[part], target[part])
+            for start in range(0, len(host), _HALF_BYTES):
+                target = host[start : start + _HALF_BYTES]
+                self._queue.copy_with_host(buffer, start, piece := self._take(len(target)), False)
+                self._queue.marker()()
+                _copy(piece, target, for_device=False)
 
     def _take(self, size: int) -> Array:
         if self._used + size > _HALF_BYTES:
@@ -74,24 +71,32 @@ class Stage:
             wait()
             self._halves.reverse()
             self._used = 0
-        start, self._used = self._used, self._used + size + -size % 256
+        start, self._used = self._used, self._used + size + -size % _ALIGNMENT
         return self._halves[0][start : start + size]
 
 
-def _copy(source: Array, target: Array) -> None:
+def _copy(source: Array, target: Array, for_device: bool) -> None:
     if len(source) < 4 * _SHARE_BYTES:
         target[:] = source
     else:
         source = source.view()
         source.flags.writeable = False  # as a memory map is, so that one kernel serves
-        _copy_on_team(team.assemble(), source, target[None], _SHARE_BYTES)
+        _copy_on_team(team.assemble(), source, target[None], for_device)
 
 
 @kernel
-def _copy_on_team(crew: team.Team, source: Array, target: Array, share: int) -> None:
-    _copy_share(crew, -(-len(source) // share), (source, target, share))
+def _copy_on_team(crew: team.Team, source: Array, target: Array, for_device: bool) -> None:
+    items = min(crew[1], len(source) // _SHARE_BYTES)
+    share = _ALIGNMENT * -(-len(source) // (items * _ALIGNMENT))
+    _copy_share(crew, items, (source, target, share, for_device))
 
 
 @team.in_parallel
-def _copy_share(item: int, source: Array, target: Array, share: int) -> None:
-    copy(source[item * share : (item + 1) * share], target, 0, item * share)
+def _copy_share(item: int, source: Array, target: Array, share: int, for_device: bool) -> None:
+    """An upload is up to twice as fast if the stage is kept out of the cores' caches."""
+    start, stop = item * share, min((item + 1) * share, len(source))
+    while for_device and start + 64 <= stop:
+        stream(source, target[0], start)
+        start += 64
+    copy(source[start:stop], target, 0, start)
+    atomics.fence()

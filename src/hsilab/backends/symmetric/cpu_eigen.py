@@ -8,8 +8,9 @@ from scipy.linalg import eigh_tridiagonal, lapack
 from hsilab import team
 from hsilab.backends import simd
 from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
-from hsilab.compiling import inlined, kernel
+from hsilab.compiling import kernel
 from hsilab.cube import Array
+from hsilab.strides import prefetch
 
 EXACT = 2e-16
 _LEAST = 1e-18
@@ -17,8 +18,6 @@ _LEAST = 1e-18
 _SHARED_FROM = 144
 """With fewer rows left, a step is over before other cores could join in."""
 _PROBES = 2 * TILE_ROWS
-# Rows of the work array: the update A − vwᵀ − wvᵀ that is still due, the next reflector u, and Au.
-_V, _W, _U, _IMAGE = range(4)
 
 
 class Tridiagonal:
@@ -30,11 +29,11 @@ class Tridiagonal:
         self._unit = max(np.diag(matrix).max(), np.abs(vector).max() ** 2) or 1.0
         height = padded(size + 1, float)
         # An odd number of vectors spreads a column over the cache.
-        self._rows = aligned_zeros((height, height | TILE_ROWS), float)
+        self._rows = aligned_zeros((size + TILE_ROWS + 2, height | TILE_ROWS), float)
         np.divide(matrix, self._unit, out=self._rows[:size, :size])
         self._rows[size, :size] = vector / np.sqrt(self._unit)
-        entries, work = np.zeros((2, size + 1)), aligned_zeros((4, height), float)
-        _reduce(team.assemble(), self._rows, size, work, entries)
+        entries, images = np.zeros((2, size + 1)), aligned_zeros((2, height), float)
+        _reduce(team.assemble(), self._rows, size, images, entries)
         self._diagonal, self._beside = entries[0, :size], entries[1, 1:size]
         self._lift = entries[1, size] ** 2
 
@@ -53,7 +52,9 @@ class Tridiagonal:
             values, vectors = eigh_tridiagonal(self._diagonal, self._beside, check_finite=False)
         rows = aligned_zeros((padded(n, float), self._rows.shape[1]), float)
         rows[:n, :size] = vectors.T[::-1][:n]
-        _reflect_all(team.assemble(), self._rows, size, rows, np.empty((len(rows), TILE_ROWS)))
+        _reflect_all(
+            team.assemble(), self._rows[TILE_ROWS:], size, rows, np.empty((len(rows), TILE_ROWS))
+        )
         return self._unit * values[::-1][:n], rows[:n, :size].T.copy()
 
     def _bisect(self, ranks: Array, error: float, raised: bool) -> Array:
@@ -68,61 +69,60 @@ class Tridiagonal:
 
 
 @kernel
-def _reduce(crew: team.Team, rows: Array, size: int, work: Array, entries: Array) -> None:
-    """From the last row up. Each is left holding the u of its reflection I − uuᵀ."""
+def _reduce(crew: team.Team, rows: Array, size: int, images: Array, entries: Array) -> None:
+    """From the last row up. The u of each row's reflection I − uuᵀ is kept a tile below it.
+
+    A step's update A − vwᵀ − wvᵀ waits for the next step's pass, which also finds Au. Its v is
+    that step's u, and its w is made of that Au in place: few cache lines then change cores.
+    """
     like, items = simd.zero_tile(rows, 1, 1)[0], max(1, min(crew[1], size // 40))
     for last in range(size, -1, -1):
-        v, w, squares = work[_V, last], work[_W, last], like
-        entries[0, last] = rows[last, last] - 2 * v * w
-        work[_V, last] = work[_W, last] = work[_U, last] = 0
+        u, v, w, image = last + TILE_ROWS, last + TILE_ROWS + 1, last % 2, 1 - last % 2
+        own_v, own_w, squares, along = rows[v, last], images[w, last], like, like
+        entries[0, last] = rows[last, last] - 2 * own_v * own_w
         for col in range(0, last, TILE_ROWS):
-            row = simd.load(like, rows, last, col)
-            row -= simd.load(like, work, _W, col) * v + simd.load(like, work, _V, col) * w
-            simd.store(row, work, _U, col)
-        _clear_from(work, _U, last)
+            row = simd.load(like, rows, last, col) - simd.load(like, images, w, col) * own_v
+            simd.store(row - simd.load(like, rows, v, col) * own_w, rows, u, col)
+        for col in range(last, last + -last % TILE_ROWS):
+            rows[u, col] = 0
         for col in range(0, last, TILE_ROWS):
-            squares += simd.load(like, work, _U, col) * simd.load(like, work, _U, col)
+            squares += simd.load(like, rows, u, col) * simd.load(like, rows, u, col)
         length, scale = np.sqrt(simd.total(squares)), 0.0
         if length > 1e-100:
-            entries[1, last] = -length if work[_U, last - 1] > 0 else length
-            work[_U, last - 1] -= entries[1, last]
-            scale = 1 / np.sqrt(length * abs(work[_U, last - 1]))
+            entries[1, last] = -length if rows[u, last - 1] > 0 else length
+            rows[u, last - 1] -= entries[1, last]
+            scale = 1 / np.sqrt(length * abs(rows[u, last - 1]))
         for col in range(0, last, TILE_ROWS):
-            simd.store(simd.load(like, work, _U, col) * scale, work, _U, col)
+            simd.store(simd.load(like, rows, u, col) * scale, rows, u, col)
         shares = items if last >= _SHARED_FROM else 1
-        _update_and_multiply(crew, shares, (rows, last, work, shares))
-        along = like
+        _update_and_multiply(crew, shares, (rows, last, images, shares))
         for col in range(0, last, TILE_ROWS):
-            along += simd.load(like, work, _U, col) * simd.load(like, work, _IMAGE, col)
+            along += simd.load(like, rows, u, col) * simd.load(like, images, image, col)
+            prefetch(rows, (last - 1, col))
         half = simd.total(along) / 2
         for col in range(0, last, TILE_ROWS):
-            u = simd.load(like, work, _U, col)
-            simd.store(u, rows, last, col)
-            simd.store(u, work, _V, col)
-            simd.store(simd.load(like, work, _IMAGE, col) - u * half, work, _W, col)
-        _clear_from(work, _W, last)
-
-
-@inlined
-def _clear_from(work: Array, row: int, start: int) -> None:
-    """To the end of that vector."""
-    for col in range(start, start + -start % TILE_ROWS):
-        work[row, col] = 0
+            less = simd.load(like, images, image, col) - simd.load(like, rows, u, col) * half
+            simd.store(less, images, image, col)
+        for col in range(last, last + -last % TILE_ROWS):
+            images[image, col] = 0
 
 
 @team.in_parallel
-def _update_and_multiply(item: int, rows: Array, count: int, work: Array, items: int) -> None:
-    """One pass serves two steps. Whole rows are kept, so the sums ignore the thread count."""
-    zeros = simd.zero_tile(rows, TILE_ROWS, 1)
-    for row in range(item * TILE_ROWS, count, items * TILE_ROWS):
+def _update_and_multiply(item: int, rows: Array, last: int, images: Array, items: int) -> None:
+    """Whole rows are kept, so that the sums do not depend on the thread count."""
+    zeros, u, w = simd.zero_tile(rows, TILE_ROWS, 1), last + TILE_ROWS, last % 2
+    for col in range(0, last * (items > 1), TILE_ROWS):
+        prefetch(rows, (u, col))
+        prefetch(images, (w, col))
+    for row in range(item * TILE_ROWS, last, items * TILE_ROWS):
         sums = zeros
-        for col in range(0, count, TILE_ROWS):
+        for col in range(0, last, TILE_ROWS):
             tile = simd.load(zeros, rows, row, col)
-            tile = simd.subtract_outer(tile, work, _V, row, simd.load(zeros[0], work, _W, col))
-            tile = simd.subtract_outer(tile, work, _W, row, simd.load(zeros[0], work, _V, col))
+            tile = simd.subtract_outer(tile, rows, u + 1, row, simd.load(zeros[0], images, w, col))
+            tile = simd.subtract_outer(tile, images, w, row, simd.load(zeros[0], rows, u + 1, col))
             simd.store(tile, rows, row, col)
-            sums = simd.add(sums, simd.multiply(tile, simd.load(zeros[0], work, _U, col)))
-        simd.store(simd.totals(sums), work, _IMAGE, row)
+            sums = simd.add(sums, simd.multiply(tile, simd.load(zeros[0], rows, u, col)))
+        simd.store(simd.totals(sums), images, 1 - w, row)
 
 
 @kernel
