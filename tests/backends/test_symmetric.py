@@ -12,11 +12,16 @@ SPECTRA = {
     "graded": lambda size, rng: np.logspace(0, -12, size),
     "signal and noise": lambda size, rng: np.r_[1, 0.1, 0.01, 1e-6 * (1 + rng.random(size - 3))],
     "repeated": lambda size, rng: rng.choice([1.0, 0.5, 0.25], size),
+    "repeated signal": lambda size, rng: np.r_[1, 1, 0.5, 0.5, 0.5, 1e-6 * rng.random(size - 5)],
     "low rank": lambda size, rng: np.r_[1, 0.3, 0.3, np.zeros(size - 3)],
     "flat": lambda size, rng: np.ones(size),
     "zero": lambda size, rng: np.zeros(size),
 }
-sizes, seeds = st.integers(81, 200), st.integers(0, 99)
+sizes, counts, seeds = (
+    st.integers(81, 200),
+    st.integers(1, 8) | st.integers(9, 81),
+    st.integers(0, 99),
+)
 
 
 def with_eigenvalues(values, rng, rotated=True):
@@ -26,7 +31,7 @@ def with_eigenvalues(values, rng, rotated=True):
 
 
 @pytest.mark.parametrize("kind", SPECTRA)
-@given(sizes, st.integers(1, 81), st.booleans(), st.sampled_from([1, 1e-200, 1e200]), seeds)
+@given(sizes, counts, st.booleans(), st.sampled_from([1, 1e-200, 1e200]), seeds)
 def test_eigenpairs(kind, size, n, rotated, scale, seed):
     rng = np.random.default_rng(seed)
     known = SPECTRA[kind](size, rng)

@@ -21,7 +21,10 @@ _PROBES = 2 * TILE_ROWS
 
 
 class Tridiagonal:
-    """T = QᵀMQ. The last column of Q is along `vector`, so M + vvᵀ differs in one entry of T."""
+    """T = QᵀMQ, found from its last row up, and no further than a question needs.
+
+    The last column of Q is along `vector`, so M + vvᵀ differs in one entry of T.
+    """
 
     def __init__(self, matrix: Array, vector: Array | None = None) -> None:
         size = self._size = len(matrix)
@@ -31,52 +34,86 @@ class Tridiagonal:
         # An odd number of vectors spreads a column over the cache.
         self._rows = aligned_zeros((size + TILE_ROWS + 2, height | TILE_ROWS), float)
         np.divide(matrix, self._unit, out=self._rows[:size, :size])
+        self._squares = np.vdot(self._rows, self._rows)
         self._rows[size, :size] = vector / np.sqrt(self._unit)
-        entries, images = np.zeros((2, size + 1)), aligned_zeros((2, height), float)
-        _reduce(team.assemble(), self._rows, size, images, entries)
-        self._diagonal, self._beside = entries[0, :size], entries[1, 1:size]
-        self._lift = entries[1, size] ** 2
+        self._images, self._top = aligned_zeros((2, height), float), size + 1
+        self._entries = np.zeros((2, size + 1))
+        """Each row's diagonal entry, and the one to its left."""
 
     def eigenvalues(self, ranks: Array, error: float, raised: bool = False) -> Array:
         """Counting from the largest, to within the share `error`; if `raised`, of M + vvᵀ."""
+        self._reduce_to(0)
         return self._unit * self._bisect(ranks, error, raised)
 
     def eigenpairs(self, n: int) -> tuple[Array, Array]:
-        size, failed = self._size, True
-        if 4 * n <= size:  # inverse iteration takes n² steps to keep close vectors apart
-            values, whole = self._bisect(np.arange(n)[::-1], EXACT, False), np.ones(size, np.int32)
-            vectors, failed = lapack.dstein(
-                self._diagonal, self._beside, values, whole, whole * size
-            )
-        if failed or not np.isfinite(vectors).all():
-            values, vectors = eigh_tridiagonal(self._diagonal, self._beside, check_finite=False)
+        size = self._size
+        # Eigenvalues that stand clear of the rest show in a corner of T, as in Lanczos's method.
+        corners = [known for known in (2 * n + 20, 4 * n + 40) if 2 * known <= size]
+        for known in [*corners, size]:
+            self._reduce_to(size - known)
+            values, vectors = self._corner_pairs(min(n + 1, size))
+            if self._top == 0 or self._are_settled(values, vectors[0, :n]):
+                break
         rows = aligned_zeros((padded(n, float), self._rows.shape[1]), float)
-        rows[:n, :size] = vectors.T[::-1][:n]
-        _reflect_all(
-            team.assemble(), self._rows[TILE_ROWS:], size, rows, np.empty((len(rows), TILE_ROWS))
-        )
-        return self._unit * values[::-1][:n], rows[:n, :size].T.copy()
+        rows[:n, self._top : size] = vectors.T[:n]
+        reflectors, dots = self._rows[TILE_ROWS:], np.empty((len(rows), TILE_ROWS))
+        _reflect_all(team.assemble(), reflectors, (self._top + 1, size + 1), rows, dots)
+        return self._unit * values[:n], rows[:n, :size].T.copy()
 
-    def _bisect(self, ranks: Array, error: float, raised: bool) -> Array:
-        terms = np.zeros((2, self._size))
-        terms[0], terms[1, 1:] = self._diagonal, np.maximum(self._beside**2, 1e-80)
-        terms[0, -1] += raised * self._lift
+    def _reduce_to(self, top: int) -> None:
+        if top < self._top:
+            _reduce(team.assemble(), self._rows, self._top - 1, top, self._images, self._entries)
+            self._top = top
+
+    @property
+    def _corner(self) -> tuple[Array, Array]:
+        """The diagonal of what is known of T, and the entries beside it."""
+        return self._entries[0, self._top : -1], self._entries[1, self._top + 1 : -1]
+
+    def _corner_pairs(self, n: int) -> tuple[Array, Array]:
+        size, failed = self._size - self._top, True
+        if 4 * n <= size:  # inverse iteration takes n² steps to keep close vectors apart
+            values, whole = self._bisect(np.arange(n)[::-1], EXACT), np.ones(size, np.int32)
+            vectors, failed = lapack.dstein(*self._corner, values, whole, whole * size)
+        if failed or not np.isfinite(vectors).all():
+            values, vectors = eigh_tridiagonal(*self._corner, check_finite=False)
+        return values[::-1][:n], vectors[:, ::-1][:, :n]
+
+    def _are_settled(self, values: Array, first_entries: Array) -> bool:
+        """Whether all the corner's pairs but the last are M's, and provably its largest.
+
+        The link to the rest of T must not disturb them, and the rest must be too small to hold a
+        larger eigenvalue. Reflections keep the sum of squares, which gives its size.
+        """
+        (diagonal, beside), link = self._corner, self._entries[1, self._top]
+        rest = (1 + 1e-13) * self._squares - diagonal @ diagonal - 2 * (beside @ beside + link**2)
+        room, gap = values[-2] - np.sqrt(abs(rest)), values[-2] - values[-1]
+        is_exact = np.abs(link * first_entries).max() <= 4 * EXACT * values[0]
+        return bool(is_exact and room > 0 and room * gap > link**2)
+
+    def _bisect(self, ranks: Array, error: float, raised: bool = False) -> Array:
+        diagonal, beside = self._corner
+        terms = np.zeros((2, len(diagonal)))
+        terms[0], terms[1, 1:] = diagonal, np.maximum(beside**2, 1e-80)
+        terms[0, -1] += raised * self._entries[1, -1] ** 2
         found = np.zeros((-(-len(ranks) // _PROBES), _PROBES))
-        found.flat[: len(ranks)] = self._size - ranks
+        found.flat[: len(ranks)] = len(diagonal) - ranks
         halvings = math.ceil(math.log2(-math.log(_LEAST) / error))
         _bisect_all(team.assemble(), terms, 2 * max(terms[0].sum(), 1e-100), halvings, found)
         return found.ravel()[: len(ranks)]
 
 
 @kernel
-def _reduce(crew: team.Team, rows: Array, size: int, images: Array, entries: Array) -> None:
-    """From the last row up. The u of each row's reflection I − uuᵀ is kept a tile below it.
+def _reduce(
+    crew: team.Team, rows: Array, first: int, top: int, images: Array, entries: Array
+) -> None:
+    """From the row `first` up to `top`. The u of each row's reflection I − uuᵀ is kept a tile below it.
 
     A step's update A − vwᵀ − wvᵀ waits for the next step's pass, which also finds Au. Its v is
     that step's u, and its w is made of that Au in place: few cache lines then change cores.
     """
-    like, items = simd.zero_tile(rows, 1, 1)[0], max(1, min(crew[1], size // 40))
-    for last in range(size, -1, -1):
+    like, items = simd.zero_tile(rows, 1, 1)[0], max(1, min(crew[1], len(rows) // 40))
+    for last in range(first, top - 1, -1):
         u, v, w, image = last + TILE_ROWS, last + TILE_ROWS + 1, last % 2, 1 - last % 2
         own_v, own_w, squares, along = rows[v, last], images[w, last], like, like
         entries[0, last] = rows[last, last] - 2 * own_v * own_w
@@ -150,15 +187,17 @@ def _bisect(item: int, terms: Array, top: float, halvings: int, found: Array) ->
 
 
 @kernel
-def _reflect_all(crew: team.Team, reflectors: Array, size: int, rows: Array, dots: Array) -> None:
-    _reflect(crew, len(rows) // TILE_ROWS, (reflectors, size, rows, dots))
+def _reflect_all(
+    crew: team.Team, reflectors: Array, span: tuple[int, int], rows: Array, dots: Array
+) -> None:
+    _reflect(crew, len(rows) // TILE_ROWS, (reflectors, span, rows, dots))
 
 
 @team.in_parallel
-def _reflect(item: int, reflectors: Array, size: int, rows: Array, dots: Array) -> None:
+def _reflect(item: int, reflectors: Array, span: tuple[int, int], rows: Array, dots: Array) -> None:
     """Turn a tile of T's eigenvectors, as rows, into M's."""
     zeros, top = simd.zero_tile(rows, TILE_ROWS, 1), item * TILE_ROWS
-    for last in range(1, size + 1):
+    for last in range(span[0], span[1]):
         sums = zeros
         for col in range(0, last, TILE_ROWS):
             u = simd.load(zeros[0], reflectors, last, col)
