@@ -110,6 +110,15 @@ def _take(board: Array, member: int, threads: int, slots: int, steals: bool) -> 
     for turn in range(own + slots * steals):
         slot = member + turn * threads if turn < own else slots - 1 - (turn - own)
         if atomics.read(board, slot, _OFFERED) and atomics.exchange(board, slot, _OFFERED, 0):
-            for item in range(slot, board[_LOOP, _ITEMS], _SLOTS):
-                atomics.call(board[_LOOP, _FUNCTION], board[_LOOP, _ARGUMENTS], item)
+            _do(board, slot)
             atomics.add(board, _DONE, 0, 1)
+
+
+@inlined
+def _do(board: Array, slot: int) -> None:
+    """A member's items are neighbours, so that cores do not prefetch each other's buffers."""
+    items, threads = board[_LOOP, _ITEMS], board[_LOOP, _THREADS]
+    slots, (turn, member) = min(items, _SLOTS), divmod(slot, threads)
+    place = member * (slots // threads) + min(member, slots % threads) + turn
+    for item in range(items * place // slots, items * (place + 1) // slots):
+        atomics.call(board[_LOOP, _FUNCTION], board[_LOOP, _ARGUMENTS], item)

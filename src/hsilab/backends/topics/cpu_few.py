@@ -97,6 +97,9 @@ def _advance(
     for _ in range(steps):
         _step(crew, len(bounds) - 1, (factors, bounds, thresholds[0], buffers))
         _update_topic(crew, len(rows), (factors[2], buffers[3], thresholds[1], rows))
+        for word in range(rows.shape[1]):  # here, for the topics share its cache lines
+            for k in range(len(rows)):
+                factors[2][word, k] = rows[k, word]
 
 
 @team.in_parallel
@@ -113,7 +116,7 @@ def _update_topic(k: int, topics: Array, totals: Array, threshold: float, rows: 
         row[word] = max(row[word] / total - threshold, TINY)
         lowered += row[word]
     for word in range(words):
-        topics[word, k] = max(row[word] / lowered, TINY)
+        row[word] = max(row[word] / lowered, TINY)
 
 
 @team.in_parallel
