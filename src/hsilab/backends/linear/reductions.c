@@ -5,6 +5,9 @@
 // Sixteen rows to a group.
 KERNEL(THREADS) squared_lengths(GLOBAL const PIXEL *RESTRICT x, int count, int width,
                                 GLOBAL double *RESTRICT out) {
+#if THREADS == 1  // a CPU, whose compiler may then vectorise the sum
+#pragma clang fp reassociate(on)
+#endif
   SHARED double parts[16 * TEAM];
   for (int item = THREAD; item < 16 * TEAM; item += THREADS) {
     const i64 row = min(GROUP * 16 + item / TEAM, count - 1);

@@ -11,9 +11,13 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.tools
 
-from hsilab.backends.runtime.device import Bound, Device
+from hsilab.backends.runtime.device import Bound, Device, DeviceArray
+from hsilab.backends.simd import aligned_zeros
 from hsilab.cube import Array
 from hsilab.errors import BackendError
+from hsilab.gathering import Gathered
+
+_LARGE_BYTES = 2**22
 
 # Drivers remark on every build. A filter around each would not be safe on several threads.
 warnings.filterwarnings("ignore", category=cl.CompilerWarning)
@@ -31,6 +35,17 @@ def device_count() -> int:
 
 def open_device(index: int) -> Device:
     return OpenclDevice(_devices()[index])
+
+
+class _HostBuffer(cl.Buffer):
+    """Memory that NumPy owns, and may not free while kernels are queued."""
+
+    def __init__(self, queue: Any, array: Array, access: Any) -> None:
+        self._queue = queue
+        super().__init__(queue.context, access | cl.mem_flags.USE_HOST_PTR, hostbuf=array)
+
+    def __del__(self) -> None:
+        self._queue.finish()
 
 
 class OpenclDevice(Device):
@@ -75,7 +90,23 @@ class OpenclDevice(Device):
         if self.is_gpu:
             with self._queue_lock:
                 return self._pool.allocate(size)
-        return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
+        if size < _LARGE_BYTES:
+            return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
+        # NumPy asks for huge pages, which are ten times cheaper to touch.
+        return _HostBuffer(self._queue, aligned_zeros((size,), np.uint8), cl.mem_flags.READ_WRITE)
+
+    def put(self, array: Array | Gathered) -> DeviceArray:
+        """A CPU reads a large block of pixels where it lies."""
+        if self.is_serial:
+            array = np.asarray(array)
+            if (
+                array.nbytes >= _LARGE_BYTES
+                and array.flags.c_contiguous
+                and not array.flags.writeable
+            ):
+                buffer = _HostBuffer(self._queue, array, cl.mem_flags.READ_ONLY)
+                return DeviceArray(self, buffer, array.shape, array.dtype)
+        return super().put(array)
 
     def pinned(self, size: int) -> Array:
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
