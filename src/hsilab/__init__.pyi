@@ -10,8 +10,8 @@ from .algorithms.counting import hysime as hysime
 from .algorithms.counting import vd as vd
 from .algorithms.detect import detect as detect
 from .algorithms.hierarchy import Hierarchy as Hierarchy
-from .algorithms.hyca import hyca_decode as hyca_decode
-from .algorithms.hyca import hyca_encode as hyca_encode
+from .algorithms.hyca_decoding import hyca_decode as hyca_decode
+from .algorithms.hyca_encoding import hyca_encode as hyca_encode
 from .algorithms.local_rx import local_rx as local_rx
 from .algorithms.nfindr import nfindr as nfindr
 from .algorithms.osp import osp as osp

@@ -48,6 +48,11 @@ class Library:
         return spectra
 
 
+def numbered(word: str, count: int) -> list[str]:
+    """Names for spectra that have none."""
+    return [f"{word} {index + 1}" for index in range(count)]
+
+
 def _resample(source: Array, values: Array, target: Array) -> Array:
     order = np.argsort(source)
     order = order[np.isfinite(values[order])]

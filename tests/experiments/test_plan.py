@@ -76,7 +76,7 @@ def test_a_job_depends_only_on_the_source_that_it_uses():
     assert {"windows/cpu.py", "simd/arithmetic.py", "hsilab/survey.py"} <= files(
         hsilab.local_rx, "numba"
     )
-    assert not {"windows/in_registers.c", "cli/files.py", "algorithms/topics.py"} & files(
+    assert not {"windows/in_registers.c", "cli/detect.py", "algorithms/topics.py"} & files(
         hsilab.local_rx, "numba"
     )
     assert not any("windows" in name or "local_rx" in name for name in files(hsilab.rx, "auto"))

@@ -81,6 +81,11 @@ def iterate(matrix: Array, n: int, tol: float = 1e-8) -> tuple[Array, Array]:
     return values, basis @ rotation
 
 
+def with_positive_peaks(vectors: Array) -> Array:
+    """Solvers leave the columns' signs open."""
+    return vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])])
+
+
 def principal_subspace(found: Moments, n: int, standardize: bool, solve: Solver) -> Subspace:
     with stage("reduce"):
         matrix, scale = found.covariance, np.ones(len(found.mean))
@@ -88,7 +93,7 @@ def principal_subspace(found: Moments, n: int, standardize: bool, solve: Solver)
             scale = np.sqrt(np.where(np.diag(matrix) > 0, np.diag(matrix), 1))
             matrix = matrix / np.outer(scale, scale)
         values, vectors = solve(matrix, int(n))
-        vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(n)])
+        vectors = with_positive_peaks(vectors)
         return Subspace(found.mean, vectors / scale[:, None], vectors, np.maximum(values, 0))
 
 

@@ -43,8 +43,9 @@ class Pixels:
         self.is_surveyed = found.is_complete
         """Always, unless `hopeful`: the caller must then look for NaN in its results."""
         self.bands = int(self.good_bands.sum())
-        self._row_starts = np.cumsum([0, *map(np.count_nonzero, self.valid)])
-        self.count = int(self._row_starts[-1])
+        self.row_starts = np.cumsum([0, *map(np.count_nonzero, self.valid)])
+        """Each image row's first matrix row, and then the count."""
+        self.count = int(self.row_starts[-1])
         if self.count == 0:
             raise InputError(
                 "This cube has no valid pixel: each is masked, no-data, NaN, or one value of "
@@ -64,7 +65,7 @@ class Pixels:
 
     def span(self, rows: slice) -> slice:
         """The matrix rows that a run of image rows holds."""
-        return slice(int(self._row_starts[rows.start]), int(self._row_starts[rows.stop]))
+        return slice(int(self.row_starts[rows.start]), int(self.row_starts[rows.stop]))
 
     def host_rows(self, rows: slice) -> Array | Gathered:
         """The pixels of a run of image rows, on the host: a view, where the cube is clean."""
@@ -72,7 +73,7 @@ class Pixels:
         count = span.stop - span.start
         if block.flags.c_contiguous and block.size == count * self.bands:
             return block.reshape(count, self.bands)
-        starts = self._row_starts[rows.start : rows.stop + 1] - span.start
+        starts = self.row_starts[rows.start : rows.stop + 1] - span.start
         return Gathered(block, self.valid[rows], starts, self.good_bands)
 
     def rows(self, rows: slice) -> Matrix:
@@ -142,7 +143,7 @@ class Pixels:
         if self.count == self.valid.size:
             return values.astype(dtype, copy=False).reshape(shape)
         image = memory.allocate(shape, dtype)
-        scatter(values, self.valid, self._row_starts, fill, image)
+        scatter(values, self.valid, self.row_starts, fill, image)
         return image
 
     def all_bands(self, spectra: Array) -> Array:

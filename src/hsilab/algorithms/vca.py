@@ -3,7 +3,7 @@
 import numpy as np
 
 from hsilab.algorithms import checks
-from hsilab.algorithms.components import eigensolver
+from hsilab.algorithms.components import eigensolver, with_positive_peaks
 from hsilab.algorithms.extraction import endmembers, farthest, reduced_blocks, too_many
 from hsilab.algorithms.moments import moments, rank
 from hsilab.algorithms.pixels import Pixels, prepared
@@ -36,7 +36,7 @@ def vertices(pixels: Pixels, n: int, seed: int) -> Array:
         if not is_clean and n > 1:
             values, axes = eigensolver(pixels)(found.covariance, n)
             origin, axes[:, -1], constant[-1] = found.mean, 0, 3 * np.sqrt(values.sum())
-        axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(n)])
+        axes = with_positive_peaks(axes)
         blocks, indices = reduced_blocks(pixels, origin, axes), list[int]()
         plane = (found.mean - origin) @ axes + constant
         basis = np.eye(n)[-1:]  # of the span to avoid

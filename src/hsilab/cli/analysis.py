@@ -38,8 +38,7 @@ class Outputs:
             return cls(output, "", main + (".tif" if is_geotiff else ".img"))
         if form and (form == "geotiff") != (output.suffix.lower() in writing.GEOTIFF_SUFFIXES):
             raise InputError(f"--format {form} contradicts the name {output.name}.")
-        data = output.with_suffix(".img") if output.suffix.lower() == ".hdr" else output
-        return cls(output.parent, f"{output.stem}-", data.name)
+        return cls(output.parent, f"{output.stem}-", writing.data_file(output).name)
 
     def name(self, other: str) -> str:
         """A file's name; one without a suffix is a map."""
@@ -82,12 +81,15 @@ class Analysis:
 
 @contextmanager
 def analysing(
-    request: options.Request, main: str, others: Sequence[str] = (), inputs: Sequence[Path] = ()
+    request: options.Request,
+    main: str,
+    others: Sequence[str] = (),
+    inputs: Sequence[Path | None] = (),
 ) -> Iterator[Analysis]:
     """Every output is checked before the work starts, and none appears until all are written."""
     cube = reading.read_cube(request.file, request.variable)
     outputs = Outputs.at(request.output, main, request.form, request.file)
-    sources = [file for path in (request.file, *inputs) for file in reading.files_of(path)]
+    sources = reading.files_of(request.file, *inputs)
     paths = outputs.paths([*others, "preview.png", "record.json"])
     atomic.check_free(paths, sources, request.overwrite)
     placement = {"backend": request.backend, "device": request.device, "seed": request.seed}

@@ -28,8 +28,7 @@ def compress(
 
     cube = reading.read_cube(file, variable)
     params: dict[str, Any] = {"q": q} | options.assignments(param)
-    sources = [source for path in (file, library) if path for source in reading.files_of(path)]
-    atomic.check_free([output], sources, overwrite)
+    atomic.check_free([output], reading.files_of(file, library), overwrite)
     given: dict[str, Any] = {"spectra": reading.read_library(library)} if library else {}
     placement = {"backend": backend, "device": device, "seed": seed}
     measurements, _ = call("hyca_encode", cube, params, placement, **given)
@@ -57,7 +56,7 @@ def decompress(
     from hsilab.measurements import Measurements
 
     measurements, params = Measurements.load(file), options.assignments(param)
-    output = output.with_suffix(".img") if output.suffix.lower() == ".hdr" else output
+    output = writing.data_file(output)
     is_array = output.suffix == ".npy"
     atomic.check_free([output] if is_array else writing.files_written(output), [file], overwrite)
     cube, _ = call("hyca_decode", measurements, params, {"backend": backend, "device": device})

@@ -2,7 +2,7 @@
 
 import typer
 
-from hsilab.cli import compression, devices, files, reproduce, run, unmix
+from hsilab.cli import compression, detect, devices, info, reproduce, run, segment, unmix
 from hsilab.cli.failures import run_app
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options"
     reproduce.reproduce
 )
 for command in (
-    *(run.run, devices.devices, files.info, unmix.unmix, files.detect, files.segment),
+    *(run.run, devices.devices, info.info, unmix.unmix, detect.detect, segment.segment),
     *(compression.compress, compression.decompress),
 ):
     app.command()(command)

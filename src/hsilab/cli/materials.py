@@ -12,7 +12,7 @@ from hsilab.algorithms.results import Unmixing
 from hsilab.cli.analysis import Analysis
 from hsilab.errors import InputError
 from hsilab.io import spectra_csv, writing
-from hsilab.library import Library
+from hsilab.library import Library, numbered
 
 _STAGES = {"vd": "count", "hysime": "count", "pca": "reduce", "spca": "reduce"}
 _STAGES |= dict.fromkeys(("nfindr", "osp", "vca"), "extract") | dict.fromkeys(METHODS, "estimate")
@@ -40,7 +40,7 @@ def find(
     result: Unmixing = analysis.run(algorithm or "unmix", params)
     if "n" not in params:
         print(f"Chose {len(result.spectra)} materials; -n sets another number.")
-    names = [f"material {index + 1}" for index in range(len(result.spectra))]
+    names = numbered("material", len(result.spectra))
     if library and references is not None:
         angles = metrics.spectral_angles(result.spectra, references)
         names = [

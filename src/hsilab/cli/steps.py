@@ -20,9 +20,9 @@ def scene(specification: str, manifest: Path) -> None:
 
 @app.command()
 def score(plan: Path, output: Path) -> None:
-    from hsilab.experiments import scoring, table_files
+    from hsilab.experiments import collecting, table_files
 
-    table_files.write(scoring.score_study(**json.loads(plan.read_text("utf-8"))), output)
+    table_files.write(collecting.score_study(**json.loads(plan.read_text("utf-8"))), output)
 
 
 @app.command()

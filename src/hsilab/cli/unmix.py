@@ -40,6 +40,6 @@ def unmix(
     request = options.Request(file, output, variable, form, backend, device, seed, overwrite)
     others = ["scale", "spectra.csv", "spectra.sli"]
     params = options.assignments(param) | ({} if n is None else {"n": n})
-    with analysing(request, "abundances", others, [library] if library else []) as analysis:
+    with analysing(request, "abundances", others, [library]) as analysis:
         known = read_library(library) if library else None
         materials.write(analysis, *materials.find(analysis, algorithm, params, known))

@@ -1,51 +1,16 @@
-"""Turning jobs' records and outputs into rows of metrics."""
+"""Scoring a job's outputs against its scene's truth."""
 
-import json
-from collections.abc import Callable, Mapping
-from functools import lru_cache
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from hsilab import metrics
 from hsilab.cube import Array
-from hsilab.experiments import catalog
-from hsilab.experiments.job import Job
-from hsilab.experiments.scenes import loading
 from hsilab.experiments.scenes.loading import Scene
 
 FALSE_ALARM_RATES = (0.001, 0.01, 0.05)
 Outputs = Mapping[str, Array]
-
-
-def outputs_of(record: Path) -> dict[str, Array]:
-    with np.load(record.with_suffix(".npz")) as arrays:
-        return dict(arrays)
-
-
-@lru_cache(maxsize=4)
-def scene_of(manifest: str, params: str) -> Scene:
-    return loading.load(Path(manifest), json.loads(params))
-
-
-def score_study(rows: list[dict[str, Any]], own_metrics: list[str]) -> pd.DataFrame:
-    """One row for each of `Plan.description`."""
-    jobs = [Job(**row["job"]) for row in rows]
-    references = {_question(job): job for job in jobs if job.backend == "numpy"}
-    scorers = {name: catalog.resolve(name) for name in own_metrics}
-    table = []
-    for row, job in zip(rows, jobs, strict=True):
-        record = json.loads(job.record.read_text("utf-8"))
-        entry = _facts(row, job, record)
-        if outputs := outputs_of(job.record):
-            scene = scene_of(job.scene, json.dumps(job.scene_params))
-            entry |= score(outputs, scene) | _own(scorers, outputs, scene)
-            if (reference := references.get(_question(job))) and job.backend != "numpy":
-                entry |= _deviation(outputs, outputs_of(reference.record))
-        table.append(entry)
-    return pd.DataFrame(table)
 
 
 def score(outputs: Outputs, scene: Scene) -> dict[str, float]:
@@ -82,32 +47,6 @@ def score(outputs: Outputs, scene: Scene) -> dict[str, float]:
     return found
 
 
-def _question(job: Job) -> str:
-    return json.dumps([job.scene, job.algorithm, job.params, job.seed], sort_keys=True)
-
-
-def _facts(row: dict[str, Any], job: Job, record: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "study": row["study"],
-        "experiment": row["experiment"],
-        "scene": record["scene"]["name"],
-        "scene_kind": record["scene"]["kind"],
-        "label": row["label"],
-        "algorithm": job.algorithm,
-        "backend": job.backend,
-        "device": job.device,
-        "threads": record["job"]["threads"],
-        "seed": job.seed,
-        "status": record["status"],
-        "reason": record.get("reason"),
-        "swept": " ".join(row["swept"]),
-        **{f"param.{key}": json.dumps(value).strip('"') for key, value in job.params.items()},
-        **record.get("measured", {}),
-        "job": job.name,
-        "code": record.get("code"),
-    }
-
-
 def _unmixing(outputs: Outputs, scene: Scene) -> dict[str, float]:
     spectra, truth = outputs["spectra"], scene.truth
     found: dict[str, float] = {"endmembers": len(spectra)}
@@ -121,7 +60,6 @@ def _unmixing(outputs: Outputs, scene: Scene) -> dict[str, float]:
         and len(theirs) == len(truth.spectra)
     ):
         converted = metrics.peak_abundances(outputs["abundances"], spectra)
-
         found["rmse"] = metrics.rmse(outputs["abundances"][..., ours], truth.abundances)
         found["rmse_peak"] = metrics.rmse(converted[..., ours], true_peak_abundances(scene))
     return found
@@ -150,19 +88,3 @@ def _squared_error(labels: Array, scene: Scene) -> float:
     regions = pixels.groupby(labels[labels > 0])
     within = regions.var(ddof=0).sum(axis=1) @ regions.size()
     return float(within / (pixels.var(ddof=0).sum() * len(pixels)))
-
-
-def _deviation(outputs: Outputs, reference: Outputs) -> dict[str, float]:
-    """The worst pixel's relative distance from the float64 backend."""
-    if "scores" not in reference or reference["scores"].ndim != 2:
-        return {}
-    expected = reference["scores"].astype(float)
-    relative = np.abs(outputs["scores"] - expected) / np.maximum(np.abs(expected), 1e-30)
-    return {"deviation": float(np.nanmax(relative))}
-
-
-def _own(
-    scorers: dict[str, Callable[..., Any]], outputs: Outputs, scene: Scene
-) -> dict[str, float]:
-    values = {name.partition(":")[2]: scorer(outputs, scene) for name, scorer in scorers.items()}
-    return {f"own.{name}": float(value) for name, value in values.items() if value is not None}

@@ -10,7 +10,7 @@ import numpy as np
 from hsilab.cube import Array, Cube, Georeference
 from hsilab.errors import InputError
 from hsilab.io import raw
-from hsilab.library import Library
+from hsilab.library import Library, numbered
 
 TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 _DATA_SUFFIXES = (
@@ -170,7 +170,7 @@ def _library(header: Header, spectra: Array, nodata: float | None, scale: float)
     spectra = np.where((spectra == nodata) | ~(np.abs(spectra) < 1e30), np.nan, spectra) / scale
     if (good := header.numbers("bbl", bands)) is not None:
         spectra[:, good == 0] = np.nan
-    names = header.words("spectra names") or [f"spectrum {index + 1}" for index in range(count)]
+    names = header.words("spectra names") or numbered("spectrum", count)
     if len(names) != count:
         raise InputError(f"{header.path} names {len(names)} spectra and holds {count}.")
     return Library(tuple(names), spectra, header.wavelengths(bands))

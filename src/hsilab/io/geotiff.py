@@ -19,6 +19,11 @@ def opened(path: Path, mode: str = "r", **profile: Any) -> Any:
         return rasterio.open(path.absolute(), mode, **profile)
 
 
+def small_cache() -> Any:
+    """GDAL would otherwise keep a twentieth of the machine's memory as a cache."""
+    return rasterio.Env(GDAL_CACHEMAX=64 * 2**20)
+
+
 def georeference(
     dataset: Any, envi_fields: tuple[tuple[str, str], ...] = ()
 ) -> Georeference | None:
@@ -36,8 +41,7 @@ def georeference(
 def read(path: Path, variable: str | None) -> Cube:
     def read_rows(start: int, stop: int) -> Array:
         try:
-            # GDAL would otherwise keep a twentieth of the machine's memory as a cache.
-            with rasterio.Env(GDAL_CACHEMAX=64 * 2**20), opened(path) as source:
+            with small_cache(), opened(path) as source:
                 return np.moveaxis(source.read(window=((start, stop), (0, source.width))), 0, 2)
         except RasterioIOError as error:
             raise InputError(

@@ -80,10 +80,13 @@ def format_of(path: Path) -> str:
     )
 
 
-def files_of(path: Path) -> list[Path]:
-    """Every file that `read(path)` reads."""
-    with explained(path):
-        return list(envi.pair_of(path)) if format_of(path) == "envi" else [path]
+def files_of(*paths: Path | None) -> list[Path]:
+    """Every file that `read` reads of those that are given."""
+    files: list[Path] = []
+    for path in filter(None, paths):
+        with explained(path):
+            files += envi.pair_of(path) if format_of(path) == "envi" else [path]
+    return files
 
 
 @contextmanager

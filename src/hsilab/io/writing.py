@@ -32,6 +32,11 @@ class Raster:
         return memory.row_runs(len(self.data), self.data[0].nbytes, memory.budget() // 8)
 
 
+def data_file(path: Path) -> Path:
+    """Users name an ENVI raster by its header as well as by its data."""
+    return path.with_suffix(".img") if path.suffix.lower() == ".hdr" else path
+
+
 def files_written(path: Path) -> list[Path]:
     return [path] if path.suffix.lower() in GEOTIFF_SUFFIXES else [path, path.with_suffix(".hdr")]
 
@@ -100,11 +105,11 @@ def _created(
 
 
 def _write_geotiff(path: Path, raster: Raster) -> None:
-    import rasterio
+    from hsilab.io.geotiff import small_cache
 
     data = raster.data
     with (
-        rasterio.Env(GDAL_CACHEMAX=64 * 2**20),
+        small_cache(),
         _created(
             path, "GTiff", data, raster.georeference, nodata=raster.nodata, BIGTIFF="IF_SAFER"
         ) as file,

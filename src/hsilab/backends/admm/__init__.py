@@ -35,6 +35,11 @@ class Problem:
     work_group: int
 
     @property
+    def sizes(self) -> tuple[int, ...]:
+        """Rows, columns, q, the window and n."""
+        return *self.values.shape, len(self.forward), self.forward.shape[3]
+
+    @property
     def floor(self) -> float:
         return 0.0 if self.nonnegative else -np.inf
 

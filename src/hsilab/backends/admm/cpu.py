@@ -25,11 +25,7 @@ _EDGE = padded(1, np.float32)
 
 
 def solve(backend: Backend, problem: Problem) -> Array:
-    (rows, cols, q), window, n = (
-        problem.values.shape,
-        len(problem.forward),
-        problem.forward.shape[3],
-    )
+    rows, cols, q, window, n = problem.sizes
     width, image = padded(cols + 1, np.float32, vectors=4) + _EDGE, np.s_[..., _EDGE : _EDGE + cols]
     state = aligned_zeros((_FIELDS, rows, n, width), np.float32)
     missing = np.isnan(problem.values[:, :, 0])

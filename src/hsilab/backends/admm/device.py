@@ -17,11 +17,7 @@ _G, _FIELDS = 2, 9
 
 def solve(backend: Backend, problem: Problem) -> DeviceArray:
     assert isinstance(backend, Device)
-    (rows, cols, q), window, n = (
-        problem.values.shape,
-        len(problem.forward),
-        problem.forward.shape[3],
-    )
+    rows, cols, q, window, n = problem.sizes
     count, inner, threads = rows * cols, max(1, problem.inner_steps), problem.work_group
     grid = (groups_for(count, threads), threads)
     resident = backend.is_nvidia and grid[0] <= backend.units and problem.inner_steps > 0

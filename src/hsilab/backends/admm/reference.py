@@ -10,11 +10,7 @@ from hsilab.stages import stage, tracked
 
 
 def solve(backend: Backend, problem: Problem) -> Array:
-    (rows, cols, _), window, n = (
-        problem.values.shape,
-        len(problem.forward),
-        problem.forward.shape[3],
-    )
+    rows, cols, _, window, n = problem.sizes
     missing = np.isnan(problem.values[:, :, 0])
     z, v1, v2, v3, v4, d1, d2, d3, d4 = np.zeros((9, rows, cols, n))
     eigenvalues = problem.eigenvalues()

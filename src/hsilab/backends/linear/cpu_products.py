@@ -86,8 +86,7 @@ def _in_chunks(
         wide, reach = aligned_zeros((bands, width), working), np.zeros(width, np.int32)
         wide[:, :columns], reach[:columns] = weights, depths(weights)
     height = (6 if columns > 48 or bands < 48 else 2) * TILE_ROWS
-    # An odd number of vectors spreads a column over the cache.
-    shapes = (height * (not is_narrow), length | padded(1, working)), (height, width)
+    shapes = (height * (not is_narrow), simd.pitch(bands, working)), (height, width)
 
     def with_buffers(part: slice) -> list[T]:
         work = _Work(shift, wide, columns, reach, *(aligned_zeros(s, working) for s in shapes))

@@ -19,9 +19,14 @@ _SHALLOWEST = 16
 """Integers that overflow in so few pairs of pixels are summed faster in float64."""
 
 
+def fits_pairs(dtype: np.dtype) -> bool:
+    """Whether two pixels' values share a lane, which doubles the speed."""
+    return dtype.kind in "iu" and dtype.itemsize <= 2
+
+
 def sums(block: Array | Gathered, origin: Array, exact: bool = True) -> tuple[Array, Array]:
     bands, kind = block.shape[1], block.dtype
-    is_short = kind.kind in "iu" and kind.itemsize <= 2 and (origin == origin.round()).all()
+    is_short = fits_pairs(kind) and (origin == origin.round()).all()
     # A column of ones makes the sums part of the product.
     size = padded(bands + 1, np.float32, vectors=3)
     floats = np.float32 if kind == np.float32 and not exact else np.float64

@@ -26,7 +26,15 @@ from hsilab.backends.simd.arithmetic import (
     total,
     totals,
 )
-from hsilab.backends.simd.vectors import TILE_ROWS, Tile, aligned_zeros, lanes, padded, zero_tile
+from hsilab.backends.simd.vectors import (
+    TILE_ROWS,
+    Tile,
+    aligned_zeros,
+    lanes,
+    padded,
+    pitch,
+    zero_tile,
+)
 
 __all__ = [
     "TILE_ROWS",
@@ -48,6 +56,7 @@ __all__ = [
     "narrow",
     "padded",
     "pair",
+    "pitch",
     "reinterpret",
     "root",
     "store",

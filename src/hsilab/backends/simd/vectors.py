@@ -32,6 +32,11 @@ def padded(count: int, dtype: DTypeLike, vectors: int = 1) -> int:
     return -(-count // step) * step
 
 
+def pitch(count: int, dtype: DTypeLike) -> int:
+    """A row length of an odd number of vectors, which spreads a column over the cache."""
+    return padded(count, dtype) | padded(1, dtype)
+
+
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Zeros that start on a cache line, so that no vector straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize

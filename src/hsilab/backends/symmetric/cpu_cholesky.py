@@ -12,8 +12,7 @@ from hsilab.cube import Array
 def eliminate(matrix: Array, invert: bool) -> Array:
     """With M = UᵀU, the row operations that make U of M make U⁻ᵀ of I. Returns that, or M⁻¹."""
     size, height = len(matrix), padded(len(matrix), float)
-    # An odd number of vectors spreads a column over the cache.
-    planes = aligned_zeros((2 + invert, height, height | TILE_ROWS), float)
+    planes = aligned_zeros((2 + invert, height, simd.pitch(size, float)), float)
     np.fill_diagonal(planes[0], 1)
     np.fill_diagonal(planes[1], 1)
     planes[0, :size, :size] = matrix

@@ -31,8 +31,7 @@ class Tridiagonal:
         vector = np.zeros(size) if vector is None else vector
         self._unit = max(np.diag(matrix).max(), np.abs(vector).max() ** 2) or 1.0
         height = padded(size + 1, float)
-        # An odd number of vectors spreads a column over the cache.
-        self._rows = aligned_zeros((size + TILE_ROWS + 2, height | TILE_ROWS), float)
+        self._rows = aligned_zeros((size + TILE_ROWS + 2, simd.pitch(height, float)), float)
         np.divide(matrix, self._unit, out=self._rows[:size, :size])
         self._squares = np.vdot(self._rows, self._rows)
         self._rows[size, :size] = vector / np.sqrt(self._unit)
@@ -107,7 +106,7 @@ class Tridiagonal:
 def _reduce(
     crew: team.Team, rows: Array, first: int, top: int, images: Array, entries: Array
 ) -> None:
-    """From the row `first` up to `top`. The u of each row's reflection I − uuᵀ is kept a tile below it.
+    """From the row `first` up to `top`. The u of a row's reflection I − uuᵀ goes a tile below it.
 
     A step's update A − vwᵀ − wvᵀ waits for the next step's pass, which also finds Au. Its v is
     that step's u, and its w is made of that Au in place: few cache lines then change cores.

@@ -24,7 +24,7 @@ def score(slab: Slab, window: Window, prior: int) -> Array:
     scores = np.full(slab.slots.shape, np.nan, np.float32)
     segments, dtype = slab.segments(), slab.white.dtype
     width = padded(slab.white.shape[1], dtype)
-    stride = width | padded(1, dtype)  # an odd number of vectors spreads a column over the cache
+    stride = simd.pitch(width, dtype)
 
     def run(part: slice) -> None:
         heights = (width, width, 2 * (window.size + window.guard), 5)

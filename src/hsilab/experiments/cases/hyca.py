@@ -8,14 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from hsilab.algorithms.hyca import hyca_decode, hyca_encode
+from hsilab.algorithms.hyca_decoding import hyca_decode
+from hsilab.algorithms.hyca_encoding import hyca_encode
 from hsilab.cube import Array, Cube
-from hsilab.experiments.catalog import Deferred
+from hsilab.experiments.catalog import Deferred, arguments
 
-_ENCODER, _DECODER = (
-    dict(list(inspect.signature(function).parameters.items())[1:])
-    for function in (hyca_encode, hyca_decode)
-)
+_ENCODER, _DECODER = arguments("hyca_encode"), arguments("hyca_decode")
 
 
 def hyca(cube: Cube, **params: Any) -> Deferred:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from hsilab.backends import Backend, simd
+from hsilab.backends.linear.cpu_sums import fits_pairs
 from hsilab.backends.simd import TILE_ROWS
 from hsilab.compiling import kernel
 from hsilab.cube import Array, Cube
@@ -35,10 +36,8 @@ def shares(
     """Columns of a job's row."""
     defaults = {name: argument.default for name, argument in catalog.arguments(algorithm).items()}
     ceilings, count = measured(backend.is_gpu), int(cube.valid.sum())
-    is_short = cube.data.dtype.kind in "iu" and cube.data.dtype.itemsize <= 2
-    work = multiply_adds(
-        algorithm, int(cube.good_bands.sum()), is_short and not backend.is_gpu, defaults | params
-    )
+    pairs = fits_pairs(cube.data.dtype) and not backend.is_gpu
+    work = multiply_adds(algorithm, int(cube.good_bands.sum()), pairs, defaults | params)
     least = {
         "bandwidth": count * cube.shape[2] * cube.data.dtype.itemsize / ceilings.bandwidth,
         "arithmetic": count * work / ceilings.arithmetic,

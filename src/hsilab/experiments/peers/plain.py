@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from hsilab.algorithms.hyca import admm_terms, hyca_encode
+from hsilab.algorithms.hyca_decoding import admm_terms
+from hsilab.algorithms.hyca_encoding import hyca_encode
 from hsilab.cube import Array
 from hsilab.experiments.peers.task import Peer, Task
 from hsilab.measurements import Measurements

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from hsilab import drawing
 from hsilab.cube import Array
-from hsilab.experiments import scoring, settings, table_files
+from hsilab.experiments import collecting, settings, table_files
 from hsilab.experiments.job import Job
 from hsilab.experiments.layout import FIGURES, JOBS, METRICS, TABLES, WORKFLOW, slug
 from hsilab.experiments.report import tables
@@ -89,11 +89,11 @@ class Page:
         return pd.DataFrame(table["rows"], columns=table["columns"]).assign(source=PAPER)
 
     def outputs(self, row: Any) -> dict[str, Array]:
-        return scoring.outputs_of(JOBS / f"{row.job}.json")
+        return collecting.outputs_of(JOBS / f"{row.job}.json")
 
     def scene(self, row: Any) -> loading.Scene:
         job = Job(**json.loads((JOBS / f"{row.job}.json").read_text("utf-8"))["job"])
-        return scoring.scene_of(job.scene, json.dumps(job.scene_params))
+        return collecting.scene_of(job.scene, json.dumps(job.scene_params))
 
     def show(self, markup: str) -> None:
         display(HTML(markup))

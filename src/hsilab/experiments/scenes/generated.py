@@ -10,6 +10,7 @@ from hsilab.cube import Array
 from hsilab.experiments.scenes.truth import Truth
 from hsilab.io.raw import INTERLEAVES
 from hsilab.io.reading import read_array
+from hsilab.library import numbered
 
 
 def smooth_spectra(n: int, bands: int, rng: np.random.Generator) -> Array:
@@ -76,7 +77,7 @@ def mixtures(
         classes=shares.argmax(axis=2) + 1,
         spectra=spectra[:n],
         abundances=shares,
-        names=np.array([f"material {index + 1}" for index in range(n)]),
+        names=np.array(numbered("material", n)),
     )
 
 
@@ -92,7 +93,7 @@ def squares(library: Path, seed: int = 0) -> tuple[Array, Truth]:
     for row, col in np.ndindex(5, 5):
         mixture = np.roll(np.arange(5) <= row, col) / (row + 1)
         shares[20 * row + 10 : 20 * row + 20, 20 * col + 10 : 20 * col + 20] = mixture
-    names = np.array([f"material {index + 1}" for index in range(5)])
+    names = np.array(numbered("material", 5))
     return (shares @ spectra).astype(np.float32), Truth(
         spectra=spectra, abundances=shares, names=names
     )

@@ -17,6 +17,7 @@ from hsilab.experiments.scenes.truth import Truth
 from hsilab.experiments.settings import Settings
 from hsilab.io import arrays
 from hsilab.io.reading import format_of, read_array, read_cube, read_library
+from hsilab.library import numbered
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,6 @@ def _truth(scene: Settings, shape: tuple[int, int, int]) -> Truth:
             )
         found[key] = array
     if "spectra" in found:
-        numbered = [f"material {index + 1}" for index in range(len(found["spectra"]))]
-        found.setdefault("names", np.array(scene.get("materials", numbered)))
+        names = scene.get("materials", numbered("material", len(found["spectra"])))
+        found.setdefault("names", np.array(names))
     return Truth(**found)

@@ -34,4 +34,4 @@ def own_files(scene: Settings) -> list[Path]:
         for entry in scene.get("truth", {}).values()
     ]
     paths = [Path(name).expanduser() for name in names if name not in scene.get("downloads", {})]
-    return [file for path in paths for file in files_of(path)]
+    return files_of(*paths)

@@ -1,4 +1,4 @@
-"""HYCA: a few random measurements of each pixel, and the smooth abundances that explain them."""
+"""HYCA's encoder: a few random measurements of each pixel."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,21 +9,13 @@ from hsilab.algorithms.components import eigensolver
 from hsilab.algorithms.moments import moments, rank
 from hsilab.algorithms.pixels import Pixels, prepared
 from hsilab.algorithms.vca import vertices
-from hsilab.backends import admm, choose, linear
+from hsilab.backends import linear
 from hsilab.cube import Array, CubeLike
 from hsilab.errors import InputError
 from hsilab.measurements import Measurements
 from hsilab.stages import stage
 
 MAX_WINDOW, MAX_SPECTRA = 32, 256
-_SMOOTHING = 0.6
-"""λ, in units of noise² / roughness: the weight of a Laplace prior on the differences."""
-_SHRINKAGE = 10.0
-"""λ / μ, in units of the roughness."""
-_PENALTY = 0.1
-"""The least μ, in units of the least eigenvalue of KᵀK."""
-_QUIETEST = 1e-3
-"""The least noise that λ assumes, against a typical step: without any, nothing is smoothed."""
 
 
 def hyca_encode(
@@ -46,6 +38,7 @@ def hyca_encode(
     them within the basis, which keeps out what the basis cannot hold; `"gaussian"` draws them in
     all bands, as a coded aperture must. The paper's form is `basis="vca", sensing="gaussian"`.
 
+    >>> from hsilab import hyca_decode
     >>> rng = np.random.default_rng(0)
     >>> cube = rng.random((12, 10, 3)) @ rng.random((3, 20))
     >>> measurements = hyca_encode(cube, q=3)
@@ -80,57 +73,6 @@ def hyca_encode(
             values, matrices, pixels.all_bands(matrix), noise, float(roughness), are_endmembers,
             source.wavelengths, source.nodata, source.georeference,
         )  # fmt: skip
-
-
-def hyca_decode(
-    measurements: Measurements,
-    iterations: int = 175,
-    solver: str = "fast",
-    *,
-    smoothing: float = 1.0,
-    lam: float | None = None,
-    mu: float | None = None,
-    inner_steps: int = 2,
-    joint: bool = False,
-    work_group: int = 128,
-    backend: str = "auto",
-    device: int = 0,
-) -> Array:
-    """The float32 cube whose coefficients z minimise ½‖y − Kz‖² + λ·TV(z), by ADMM with penalty μ.
-
-    `solver="fft"` solves each step's linear system exactly; `"fast"` takes `inner_steps` Richardson
-    steps. `lam` and `mu` follow the noise and roughness that the encoder measured, and `smoothing`
-    multiplies that λ. `joint` takes TV over each pixel's two differences together, not apart.
-    `work_group` is the size of a device's groups of threads.
-    """
-    if not isinstance(measurements, Measurements):
-        raise InputError(
-            f"hyca_decode takes Measurements, from hyca_encode; got {type(measurements)}."
-        )
-    checks.one_of("solver", solver, ("fast", "fft"))
-    spectra = measurements.spectra
-    chosen = choose(backend, device, "hyca_decode", measurements.shape)
-    rows, cols, bands = measurements.shape
-    chosen.require(
-        rows * cols * (80 * len(spectra) + chosen.itemsize(np.dtype("f4")) * bands), "HYCA"
-    )
-    with chosen.active():
-        with stage("set-up"):
-            forward, backward, threshold = admm_terms(measurements, smoothing, lam, mu)
-            problem = admm.Problem(
-                measurements.values.astype(np.float32, copy=False), forward, backward, threshold,
-                measurements.nonnegative, bool(joint),
-                checks.whole("iterations", iterations, 1, 10**6),
-                checks.whole("inner_steps", inner_steps, 1, 100) * (solver == "fast"),
-                checks.whole("work_group", work_group, 1, 1024),
-            )  # fmt: skip
-        with stage("iterate"):
-            coefficients = admm.on(chosen).solve(chosen, problem)
-        with stage("rebuild"):
-            cube = linear.on(chosen).project(
-                coefficients, np.zeros(len(spectra)), spectra, np.float32, exact=False
-            )
-            return chosen.get(cube).astype(np.float32, copy=False).reshape(measurements.shape)
 
 
 def _basis(pixels: Pixels, spectra: ArrayLike | None, n: int, basis: str, seed: int) -> Array:
@@ -181,26 +123,3 @@ def _measure(pixels: Pixels, vectors: Array, basis: Array) -> tuple[Array, Array
             squares += np.square(part[:, :q] - part[:, q:] @ (basis @ own)).sum()
     values = pixels.image(np.ascontiguousarray(found[:, :q]))
     return values, pixels.image(found[:, q:]), float(np.sqrt(squares / (pixels.count * q)))
-
-
-def admm_terms(
-    measurements: Measurements, smoothing: float, lam: float | None, mu: float | None
-) -> tuple[Array, Array, float]:
-    """K, Kᵀ(KKᵀ + μI)⁻¹ and λ/μ."""
-    forward = measurements.matrices @ np.nan_to_num(measurements.spectra).T
-    roughness = measurements.roughness
-    quietest = _QUIETEST * np.sqrt(np.mean(forward**2)) * roughness
-    usual = _SMOOTHING * max(measurements.noise, quietest) ** 2 / roughness
-    lam = (
-        usual * checks.real("smoothing", smoothing, 0, 1e12)
-        if lam is None
-        else checks.real("lam", lam, 0, 1e300)
-    )
-    left, values, right = np.linalg.svd(forward, full_matrices=False)
-    # Where every pixel can be solved alone, a penalty near K's weakest direction converges fastest.
-    weakest = values.min() if forward.shape[2] >= forward.shape[3] else 0
-    if mu is None:
-        mu = max((lam or usual) / (_SHRINKAGE * roughness), _PENALTY * weakest**2)
-    mu = checks.real("mu", mu, 1e-300, 1e300)
-    backward = right.swapaxes(2, 3) * (values / (values**2 + mu))[:, :, None] @ left.swapaxes(2, 3)
-    return forward, backward, float(lam / mu)

@@ -1,0 +1,100 @@
+"""What stands out of an image once straight lines are fitted under and over it."""
+
+import numpy as np
+
+from hsilab import memory, team
+from hsilab.algorithms.pixels import Pixels
+from hsilab.backends import simd
+from hsilab.backends.simd import aligned_zeros, padded
+from hsilab.compiling import inlined, kernel
+from hsilab.cube import Array
+
+_REACH = 3
+"""Lines are 2·_REACH + 1 pixels long."""
+_MARGIN, _SIDE = 2 * _REACH, 48
+_PITCH = _SIDE + 2 * _MARGIN
+_LANES = padded(1, np.float32)
+
+
+def residuals(pixels: Pixels, values: Array) -> Array:
+    """How far each pixel rises above the best opening by a line, or sinks below the closing.
+
+    Each column of `values` is an image of its own. Lines cover only valid pixels.
+    """
+    values, crew = np.ascontiguousarray(values, np.float32), team.assemble()
+    out = memory.allocate(values.shape, np.float32)
+    items = min(crew[1], 1 + len(pixels.valid) // (2 * _MARGIN))
+    planes = aligned_zeros((items, 3, _PITCH**2, _LANES), np.float32)
+    places, cursors = np.empty((items, _PITCH**2), np.int64), np.empty((items, _PITCH), np.int64)
+    _filter_all(crew, (values, pixels.valid, pixels.row_starts, out), planes, places, cursors)
+    return out
+
+
+@kernel
+def _filter_all(
+    crew: team.Team, image: tuple[Array, ...], planes: Array, places: Array, cursors: Array
+) -> None:
+    _filter(crew, len(planes), (image, planes, places, cursors))
+
+
+@team.in_parallel
+def _filter(
+    item: int, image: tuple[Array, ...], planes: Array, places: Array, cursors: Array
+) -> None:
+    """Some rows, in squares that stay in the cache with their margins."""
+    values, valid, starts, out = image
+    first, end = len(valid) * item // len(planes), len(valid) * (item + 1) // len(planes)
+    for top in range(first, end, _SIDE):
+        height = min(_SIDE, end - top) + 2 * _MARGIN
+        for line in range(height):
+            cursors[item, line] = starts[min(max(top - _MARGIN + line, 0), len(valid))]
+        for left in range(0, valid.shape[1], _SIDE):
+            _locate(valid, top - _MARGIN, left - _MARGIN, cursors[item, :height], places[item])
+            for col in range(0, values.shape[1], _LANES):
+                for sign in (1.0, -1.0):
+                    _open(values, col, sign, places[item, : height * _PITCH], planes[item], out)
+
+
+@inlined
+def _locate(valid: Array, top: int, left: int, cursors: Array, places: Array) -> None:
+    """Each pixel's row among the values, or -1. `cursors` move on to the next square's."""
+    for line in range(len(cursors)):
+        at, row = cursors[line], top + line
+        for step in range(_PITCH):
+            if step == _SIDE:
+                cursors[line] = at
+            col = left + step
+            is_valid = 0 <= row < len(valid) and 0 <= col < valid.shape[1] and valid[row, col]
+            places[line * _PITCH + step] = at if is_valid else -1
+            at += is_valid
+
+
+@kernel
+def _open(values: Array, col: int, sign: float, places: Array, planes: Array, out: Array) -> None:
+    """Add to `out` how far sign·values rise above their highest opening along four directions."""
+    image, eroded, best = planes[0], planes[1], planes[2]
+    zero = simd.zero_tile(image, 1, 1)[0]
+    lowest, count = zero - np.inf, len(places)
+    for at in range(count):
+        own = simd.widen(zero, values, places[at], col) * sign if places[at] >= 0 else lowest
+        simd.store(own, image, at, 0)
+        simd.store(lowest, best, at, 0)
+    for step in (1, _PITCH - 1, _PITCH, _PITCH + 1):
+        for at in range(_REACH * step, count - _REACH * step):
+            least = simd.load(zero, image, at - _REACH * step, 0)
+            for offset in range(1 - _REACH, _REACH + 1):
+                least = simd.minimum(least, simd.load(zero, image, at + offset * step, 0))
+            simd.store(least, eroded, at, 0)
+        for at in range(_MARGIN * (_PITCH + 1), count - _MARGIN * (_PITCH + 1)):
+            most = simd.load(zero, best, at, 0)
+            for offset in range(-_REACH, _REACH + 1):
+                most = simd.maximum(most, simd.load(zero, eroded, at + offset * step, 0))
+            simd.store(most, best, at, 0)
+    for line in range(_MARGIN * _PITCH, count - _MARGIN * _PITCH, _PITCH):
+        for at in range(line + _MARGIN, line + _MARGIN + _SIDE):
+            if places[at] >= 0 and best[at, 0] > -np.inf:
+                rise = simd.load(zero, image, at, 0) - simd.load(zero, best, at, 0)
+                before = simd.widen(zero, out, places[at], col) if sign < 0 else zero
+                simd.narrow(before + rise * sign, out, places[at], col)
+            elif places[at] >= 0:  # where no line fits, nothing stands out
+                simd.narrow(zero, out, places[at], col)

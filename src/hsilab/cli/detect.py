@@ -1,0 +1,37 @@
+"""`hsilab detect`."""
+
+from typing import Annotated
+
+from hsilab.cli import options
+
+
+def detect(
+    file: options.File,
+    output: options.Output,
+    algorithm: Annotated[str, options.algorithm("detect, rx or local_rx.")] = "detect",
+    param: options.Params = None,
+    variable: options.Variable = None,
+    form: options.Format = None,
+    backend: options.Backend = "auto",
+    device: options.Device = 0,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Map how anomalous each pixel is."""
+    from hsilab import drawing
+    from hsilab.algorithms import checks
+    from hsilab.cli.analysis import analysing
+
+    checks.one_of("--algorithm", algorithm, ("detect", "rx", "local_rx"))
+    request = options.Request(file, output, variable, form, backend, device, 0, overwrite)
+    with analysing(request, "scores") as analysis:
+        scores = analysis.run(algorithm, options.assignments(param))
+        analysis.write_map(scores, [f"{algorithm} score"])
+
+        def preview() -> object:
+            figure, (panel,) = drawing.grid(1, 1, 5.5)
+            figure.colorbar(
+                drawing.show_scores(panel, scores, file.name), label="log10 of the score"
+            )
+            return figure
+
+        analysis.draw(preview)
