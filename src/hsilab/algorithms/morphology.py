@@ -46,6 +46,7 @@ def _filter(
     first, end = len(valid) * item // len(planes), len(valid) * (item + 1) // len(planes)
     for top in range(first, end, _SIDE):
         height = min(_SIDE, end - top) + 2 * _MARGIN
+        out[starts[top] : starts[min(top + _SIDE, end)]].fill(0)
         for line in range(height):
             cursors[item, line] = starts[min(max(top - _MARGIN + line, 0), len(valid))]
         for left in range(0, valid.shape[1], _SIDE):
@@ -92,9 +93,7 @@ def _open(values: Array, col: int, sign: float, places: Array, planes: Array, ou
             simd.store(most, best, at, 0)
     for line in range(_MARGIN * _PITCH, count - _MARGIN * _PITCH, _PITCH):
         for at in range(line + _MARGIN, line + _MARGIN + _SIDE):
-            if places[at] >= 0 and best[at, 0] > -np.inf:
+            if places[at] >= 0 and best[at, 0] > -np.inf:  # where no line fits, nothing rises
                 rise = simd.load(zero, image, at, 0) - simd.load(zero, best, at, 0)
-                before = simd.widen(zero, out, places[at], col) if sign < 0 else zero
-                simd.narrow(before + rise * sign, out, places[at], col)
-            elif places[at] >= 0:  # where no line fits, nothing stands out
-                simd.narrow(zero, out, places[at], col)
+                total = simd.widen(zero, out, places[at], col) + rise * sign
+                simd.narrow(total, out, places[at], col)
