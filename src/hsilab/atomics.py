@@ -104,36 +104,22 @@ def release(_: Any, lock: Any) -> Any:
     return types.void(types.int64), emit
 
 
-def addresses_of(function: Any) -> Any:
-    """An intrinsic from a tuple of arguments to two addresses that `call` takes.
-
-    They hold until the kernel that uses the intrinsic returns.
-    """
-
-    def define(typing: Any, arguments: Any) -> Any:
-        signature = types.Dispatcher(function).get_call_type(typing, (types.intp, *arguments), {})
-        compiled = function.overloads[signature.args]
-
-        def emit(context: Any, builder: Any, outer: Any, args: Any) -> Any:
-            stored = cgutils.alloca_once_value(builder, args[0])
-            entry = ir.Function(builder.module, _ENTRY, builder.module.get_unique_name("entry"))
-            entry.linkage, inner = "internal", ir.IRBuilder(entry.append_basic_block())
-            loaded = inner.load(inner.inttoptr(entry.args[0], stored.type))
-            values = [entry.args[1], *cgutils.unpack_tuple(inner, loaded)]
-            context.add_linking_libs([compiled.library])
-            context.call_internal_no_propagate(inner, compiled.fndesc, signature, values)
-            inner.ret_void()
-            both = [builder.ptrtoint(pointer, _LONG) for pointer in (entry, stored)]
-            return context.make_tuple(builder, outer.return_type, both)
-
-        return types.UniTuple(types.int64, 2)(arguments), emit
-
-    return intrinsic(define)
+def addresses(context: Any, builder: Any, compiled: Any, arguments: Any) -> list[Any]:
+    """Of a function and a tuple of its arguments, for `call`. They last as the kernel does."""
+    stored = cgutils.alloca_once_value(builder, arguments)
+    entry = ir.Function(builder.module, _ENTRY, builder.module.get_unique_name("entry"))
+    entry.linkage, inner = "internal", ir.IRBuilder(entry.append_basic_block())
+    loaded = inner.load(inner.inttoptr(entry.args[0], stored.type))
+    values = [entry.args[1], *cgutils.unpack_tuple(inner, loaded)]
+    context.add_linking_libs([compiled.library])
+    context.call_internal_no_propagate(inner, compiled.fndesc, compiled.signature, values)
+    inner.ret_void()
+    return [builder.ptrtoint(pointer, _LONG) for pointer in (entry, stored)]
 
 
 @intrinsic
 def call(_: Any, function: Any, arguments: Any, item: Any) -> Any:
-    """`function(item, *arguments)`, from their `addresses_of`."""
+    """`function(item, *arguments)`, from their `addresses`."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
         builder.call(builder.inttoptr(args[0], _ENTRY.as_pointer()), args[1:])

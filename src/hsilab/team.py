@@ -9,10 +9,12 @@ import os
 import threading
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
 from hsilab import atomics
 from hsilab.compiling import inlined, kernel
@@ -41,13 +43,21 @@ def in_parallel(function: Callable[..., None]) -> Callable[[Team, int, Any], Non
 
     An item usually goes to the same thread each time, whose cache still holds its data.
     """
-    addresses = atomics.addresses_of(inlined(function))
+    work: Any = inlined(function)
 
-    @inlined
-    def loop(team: Team, items: int, arguments: Any) -> None:
-        _lead(team[0], team[1], items, addresses(arguments))
+    @intrinsic  # a function in its place would have the whole of `work` compiled once more
+    def loop(typing: Any, team: Any, items: Any, arguments: Any) -> Any:
+        leader = types.Dispatcher(_lead)
+        leading = leader.get_call_type(typing, (team, types.intp, types.intp, types.intp), {})
+        working = types.Dispatcher(work).get_call_type(typing, (types.intp, *arguments), {})
 
-    return loop
+        def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+            job = atomics.addresses(context, builder, work.overloads[working.args], args[2])
+            context.get_function(leader, leading)(builder, [args[0], args[1], *job])
+
+        return types.void(team, types.intp, arguments), emit
+
+    return cast(Callable[[Team, int, Any], None], loop)
 
 
 @cache
@@ -64,8 +74,8 @@ if hasattr(os, "register_at_fork"):
 
 
 @kernel
-def _lead(board: Array, threads: int, items: int, addresses: tuple[int, int]) -> None:
-    function, arguments = addresses
+def _lead(team: Team, items: int, function: int, arguments: int) -> None:
+    board, threads = team
     if min(threads, items) < 2 or atomics.exchange(board, _BUSY, 0, 1):  # another caller has it
         for item in range(items):
             atomics.call(function, arguments, item)

@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 from support import BANDS, mixture
 
 import hsilab
-from hsilab.algorithms import pixels as preparation
+from hsilab.backends import open_backend
 
 
 @pytest.mark.parametrize("factor", [1, 1e-4])
@@ -140,14 +140,13 @@ def test_spectra_with_another_band_count(estimate):
 @pytest.mark.parametrize(
     "stages", list(itertools.product(["vd", "hysime"], ["pca", "spca"], ["uls", "isra"]))
 )
-def test_a_chain_is_its_stages_with_one_upload(backend, stages, monkeypatch):
-    (count, reduce, estimate), cube, reads = stages, mixture()[0], []
-    original = preparation.Pixels.host_rows
-    monkeypatch.setattr(
-        preparation.Pixels, "host_rows", lambda *args: reads.append(1) or original(*args)
-    )
+def test_a_chain_is_its_stages_with_one_upload(backend, either_kernel, stages, monkeypatch):
+    (count, reduce, estimate), cube, sizes = stages, mixture()[0], []
+    kind = type(open_backend(backend, 0))
+    put = kind.put
+    monkeypatch.setattr(kind, "put", lambda *args: sizes.append(args[1].size) or put(*args))
     found = hsilab.chain(cube, 4, count, reduce, "nfindr", estimate, backend=backend)
-    assert len(reads) == 1
+    assert sizes.count(cube.size) == 1
     assert found.count == getattr(hsilab, count)(cube)
     np.testing.assert_array_equal(found.spectra, hsilab.nfindr(cube, 4).spectra)
     np.testing.assert_allclose(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import mixture
+from support import mixture, write_envi
 
 import hsilab
 from hsilab import gathering
@@ -114,3 +114,10 @@ def test_uls_finds_a_lone_gap_in_a_band_that_the_spectra_lack(backend, n, gap):
     expected = hsilab.uls(cube, spectra, backend=backend)
     cube[3, 5, -1], expected[3, 5] = gap, np.nan
     np.testing.assert_allclose(hsilab.uls(cube, spectra, backend=backend), expected, atol=1e-6)
+
+
+def test_a_read_only_map_at_an_odd_offset(backend, tmp_path):
+    cube = mixture(300, 300)[0].astype(np.float32)
+    mapped = hsilab.read(write_envi(tmp_path / "cube.img", cube, offset=3))
+    expected = hsilab.rx(cube, backend="numpy")
+    np.testing.assert_allclose(hsilab.rx(mapped, backend=backend), expected, rtol=1e-5)

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import mixture
 
+import hsilab
 from hsilab.backends.symmetric import cpu
 
 SPECTRA = {
@@ -37,7 +39,7 @@ def test_eigenpairs(kind, size, n, rotated, scale, seed):
     known = SPECTRA[kind](size, rng)
     matrix = with_eigenvalues(known, rng, rotated)
     values, vectors = cpu.eigenpairs(scale * matrix, n)
-    values /= scale if known.any() else 1
+    values /= scale
     np.testing.assert_allclose(values, np.sort(known)[::-1][:n], atol=1e-13, rtol=0)
     np.testing.assert_allclose(vectors.T @ vectors, np.eye(n), atol=1e-11)
     np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=1e-12)
@@ -76,3 +78,27 @@ def test_the_thread_count_changes_no_digit():
         numba.set_num_threads(threads)
         found.append(np.hstack([cpu.eigenpairs(matrix, 9)[1], cpu.inverse(matrix)]))
     np.testing.assert_array_equal(*found)
+
+
+def outcome(name, cube, backend):
+    try:
+        found = getattr(hsilab, name)(cube, *[3] * (name in ("nfindr", "vca")), backend=backend)
+    except hsilab.InputError as error:
+        return str(error)
+    return np.asarray(getattr(found, "positions", found), float)
+
+
+@pytest.mark.parametrize("name", ["rx", "detect", "vd", "hysime", "nfindr", "vca"])
+@pytest.mark.parametrize("kind", ["noisy", "noise-free", "copied bands", "flat", "few pixels"])
+def test_algorithms_agree_with_lapack_on_many_bands(name, kind):
+    noise = 0 if kind == "noise-free" else 0.005
+    cube = mixture(*(5, 6) if kind == "few pixels" else (40, 40), noise=noise, bands=260)[0]
+    if kind == "copied bands":
+        cube[:, :, 100:103] = cube[:, :, 7:10]
+    if kind == "flat":
+        cube[:] = cube[0, 0]
+    found, expected = (outcome(name, cube, backend) for backend in ("numba", "numpy"))
+    if isinstance(expected, str):
+        assert found == expected
+    else:
+        np.testing.assert_allclose(found, expected, rtol=2e-3)

@@ -43,7 +43,9 @@ class Pixels:
         self.is_surveyed = found.is_complete
         """Always, unless `hopeful`: the caller must then look for NaN in its results."""
         self.bands = int(self.good_bands.sum())
-        self.row_starts = np.cumsum([0, *map(np.count_nonzero, self.valid)])
+        rows, cols, _ = cube.shape
+        in_rows = np.full(rows, cols) if self.valid.all() else self.valid.sum(axis=1)
+        self.row_starts = np.append(0, in_rows.cumsum())
         """Each image row's first matrix row, and then the count."""
         self.count = int(self.row_starts[-1])
         if self.count == 0:
@@ -52,7 +54,6 @@ class Pixels:
                 "zero or below in every band. If a few bands hold the gaps, flag them as bad."
             )
         self.dtype = native_type(cube.data.dtype)
-        rows, cols, _ = cube.shape
         row_bytes = cols * self.bands * backend.itemsize(self.dtype)
         self.runs = memory.row_runs(rows, row_bytes, memory.budget() // 2)
         self._fits = rows * row_bytes <= backend.resident_bytes()

@@ -28,10 +28,10 @@ GPU_PAYS_FROM = {
     "rhseg": _Crossover(pixels=5000, nanoseconds=8),
     "unmix": _Crossover(pixels=1000),
     **dict.fromkeys(("hyca", "hyca_decode"), _Crossover(pixels=400, nanoseconds=30)),
-    **dict.fromkeys(("rx", "detect"), _Crossover(values=150_000, nanoseconds=6)),
+    **dict.fromkeys(("rx", "detect"), _Crossover(values=100_000, nanoseconds=6)),
     **dict.fromkeys(("nnls", "fcls", "isra"), _Crossover(pixels=1500)),
     **dict.fromkeys(
-        ("vd", "hysime", "pca", "spca", "nfindr", "osp", "vca", "chain"), _Crossover(values=500_000)
+        ("vd", "hysime", "pca", "spca", "nfindr", "osp", "vca", "chain"), _Crossover(values=400_000)
     ),
 }
 _OPENING_NANOSECONDS = 1e9

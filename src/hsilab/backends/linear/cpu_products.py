@@ -1,14 +1,16 @@
 """Products with small matrices in Numba: pixels are widened a few at a time, never as a whole."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from hsilab import team
 from hsilab.backends import simd, tiles
 from hsilab.backends.linear import depths
 from hsilab.backends.simd import TILE_ROWS, aligned_zeros, padded
-from hsilab.compiling import allocating_kernel, inlined, kernel
+from hsilab.compiling import inlined, kernel
 from hsilab.cube import Array
 from hsilab.gathering import Gathered, chunks
 from hsilab.strides import prefetch
@@ -19,10 +21,12 @@ Block = Array | Gathered
 
 _NARROW = 3 * TILE_ROWS // 4
 """Up to so many columns would leave most of a vector idle, so the bands lie across its lanes."""
+_APART = 8
+"""Rows between the shares' running results, which would otherwise contend for cache lines."""
 
 
 class _Work(NamedTuple):
-    """A product's terms, padded to whole vectors, and one thread's buffers."""
+    """A product's terms, padded to whole vectors, and buffers for each share of the rows."""
 
     origin: Array
     weights: Array
@@ -37,13 +41,13 @@ class _Work(NamedTuple):
 def project(block: Block, origin: Array, weights: Array, dtype: type, exact: bool = True) -> Array:
     out: Array = np.empty((len(block), weights.shape[1]), dtype)
     working = np.float64 if exact else np.result_type(block.dtype, np.float32).type
-    _in_chunks(block, origin, weights, working, lambda at, x, work: _project(x, work, out[at]))
+    _in_chunks(block, origin, weights, working, partial(_fill, _project_all, out))
     return out
 
 
 def squared_norms(block: Block, origin: Array, weights: Array) -> Array:
     out = np.empty(len(block))
-    _in_chunks(block, origin, weights, np.float64, lambda at, x, work: _norms(x, work, out[at]))
+    _in_chunks(block, origin, weights, np.float64, partial(_fill, _norms_all, out))
     return out
 
 
@@ -59,13 +63,20 @@ def squared_lengths(block: Block) -> Array:
 
 
 def extremes(block: Block, weights: Array, offsets: Array, relative: bool) -> tuple[Array, Array]:
-    def search(rows: slice, values: Array, work: _Work) -> tuple[Array, Array]:
-        best, places = _extremes(values, work, offsets[None].astype(float), relative)
-        return best, places.astype(np.int64) + rows.start
+    def search(rows: slice, crew: team.Team, values: Array, work: _Work) -> Array:
+        found = aligned_zeros((len(work.product), _APART, work.product.shape[2]), float)
+        found.fill(-1)
+        _extremes_all(crew, values, work, offsets[None].astype(float), relative, found)
+        found[:, 1] += rows.start
+        return found[:, :2, : len(offsets)]
 
-    found = _in_chunks(block, np.zeros(len(weights)), weights, np.float64, search)
-    values, rows = map(np.array, zip(*found, strict=True))
-    return values.max(axis=0), rows[values.argmax(axis=0), np.arange(len(offsets))]
+    found = np.concatenate(_in_chunks(block, np.zeros(len(weights)), weights, np.float64, search))
+    values, rows = found[found[:, 0].argmax(axis=0), :, np.arange(len(offsets))].T
+    return values, rows.astype(np.int64)
+
+
+def _fill(compute: Callable[..., None], out: Array, rows: slice, *job: Any) -> None:
+    compute(*job, out[rows])
 
 
 def _in_chunks(
@@ -73,7 +84,7 @@ def _in_chunks(
     origin: Array,
     weights: Array,
     working: type,
-    run: Callable[[slice, Array, _Work], T],
+    run: Callable[[slice, team.Team, Array, _Work], T],
 ) -> list[T]:
     bands, columns = weights.shape
     length, width = padded(bands, working), padded(columns, working)
@@ -88,12 +99,29 @@ def _in_chunks(
     height = (6 if columns > 48 or bands < 48 else 2) * TILE_ROWS
     shapes = (height * (not is_narrow), simd.pitch(bands, working)), (height, width)
 
-    def with_buffers(part: slice) -> list[T]:
-        work = _Work(shift, wide, columns, reach, *(aligned_zeros(s, working) for s in shapes))
-        return [run(rows, values, work) for rows, values in chunks(block, part)]
+    least, (board, threads) = 2**21 // (max(bands, 24) * max(width, 16)), team.assemble()
+    if isinstance(block, Gathered):  # a thread multiplies what it has gathered, from its cache
+        parts, threads, shares = pieces(len(block), 4 * least, most=32), 1, 1
+    else:
+        parts, shares = [slice(0, len(block))], len(pieces(len(block), least, most=4 * threads))
 
-    parts = pieces(len(block), 2**23 // (max(bands, 24) * max(width, 16)), most=32)
+    def with_buffers(part: slice) -> list[T]:
+        buffers = (aligned_zeros((shares, *shape), working) for shape in shapes)
+        work = _Work(shift, wide, columns, reach, *buffers)
+        return [run(rows, (board, threads), values, work) for rows, values in chunks(block, part)]
+
     return [result for results in spread(with_buffers, parts) for result in results]
+
+
+@inlined
+def _share(item: int, block: Array, work: _Work) -> tuple[int, int, _Work]:
+    """The bounds of one share's rows, and the work with only its buffers."""
+    start, stop = (
+        (len(block) * item) // len(work.product),
+        len(block) * (item + 1) // len(work.product),
+    )
+    origin, weights, columns, reach, shifted, product = work
+    return start, stop, _Work(origin, weights, columns, reach, shifted[item], product[item])
 
 
 @kernel
@@ -134,18 +162,30 @@ def _dots(zeros: simd.Tile, block: Array, first: int, count: int, work: _Work) -
 
 
 @kernel
-def _project(block: Array, work: _Work, out: Array) -> None:
-    product, like = work.product, simd.zero_tile(work.product, 1, 1)[0]
-    for first in range(0, len(block), len(product)):
-        for pixel in range(_multiply_chunk(block, first, work)):
+def _project_all(crew: team.Team, block: Array, work: _Work, out: Array) -> None:
+    _project(crew, len(work.product), (block, work, out))
+
+
+@team.in_parallel
+def _project(item: int, block: Array, work: _Work, out: Array) -> None:
+    start, stop, own = _share(item, block, work)
+    product, like = own.product, simd.zero_tile(own.product, 1, 1)[0]
+    for first in range(start, stop, len(product)):
+        for pixel in range(_multiply_chunk(block[:stop], first, own)):
             for column in range(0, out.shape[1], simd.lanes(product)):
                 simd.narrow(simd.load(like, product, pixel, column), out, first + pixel, column)
 
 
 @kernel
-def _norms(block: Array, work: _Work, out: Array) -> None:
-    for first in range(0, len(block), len(work.product)):
-        _lengths(work.product[: _multiply_chunk(block, first, work)], out[first:])
+def _norms_all(crew: team.Team, block: Array, work: _Work, out: Array) -> None:
+    _norms(crew, len(work.product), (block, work, out))
+
+
+@team.in_parallel
+def _norms(item: int, block: Array, work: _Work, out: Array) -> None:
+    start, stop, own = _share(item, block, work)
+    for first in range(start, stop, len(own.product)):
+        _lengths(own.product[: _multiply_chunk(block[:stop], first, own)], out[first:])
 
 
 @kernel
@@ -160,13 +200,22 @@ def _lengths(block: Array, out: Array) -> None:
         out[pixel] = simd.total(total)
 
 
-@allocating_kernel
-def _extremes(block: Array, work: _Work, offsets: Array, relative: bool) -> tuple[Array, Array]:
-    product, columns, like = work.product, work.columns, simd.zero_tile(work.product, 1, 1)[0]
-    found = np.empty((2, product.shape[1]))
-    found.fill(-1)
-    for first in range(0, len(block), len(product)):
-        count = _multiply_chunk(block, first, work)
+@kernel
+def _extremes_all(
+    crew: team.Team, block: Array, work: _Work, offsets: Array, relative: bool, found: Array
+) -> None:
+    _extremes(crew, len(found), (block, work, offsets, relative, found))
+
+
+@team.in_parallel
+def _extremes(
+    item: int, block: Array, work: _Work, offsets: Array, relative: bool, results: Array
+) -> None:
+    """`results[item]` gets each column's largest value, and then its row."""
+    (start, stop, own), found = _share(item, block, work), results[item]
+    product, columns, like = own.product, own.columns, simd.zero_tile(found, 1, 1)[0]
+    for first in range(start, stop, len(product)):
+        count = _multiply_chunk(block[:stop], first, own)
         for column in range(0, columns, simd.lanes(product)):
             best, rows = simd.load(like, found, 0, column), simd.load(like, found, 1, column)
             shift = simd.widen(like, offsets, 0, column)
@@ -180,4 +229,3 @@ def _extremes(block: Array, work: _Work, offsets: Array, relative: bool) -> tupl
                 best = simd.maximum(best, values)
             simd.store(best, found, 0, column)
             simd.store(rows, found, 1, column)
-    return found[0, :columns], found[1, :columns]

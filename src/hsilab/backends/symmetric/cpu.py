@@ -30,7 +30,7 @@ def raised_eigenvalues(matrix: Array, vector: Array, ratio: float) -> tuple[Arra
     reduced, ranks = Tridiagonal(matrix, vector), np.arange(len(matrix))
     error = min(0.1, max(np.log(ratio) / 8, EXACT))
     raised, plain = (reduced.eigenvalues(ranks, error, side) for side in (True, False))
-    close = ranks[np.abs(np.log(raised / plain / ratio)) <= 2 * error]
+    close = ranks[np.abs(raised - ratio * plain) <= 3 * error * raised]
     raised[close], plain[close] = (reduced.eigenvalues(close, EXACT, s) for s in (True, False))
     return raised, plain
 

@@ -29,12 +29,12 @@ class Tridiagonal:
     def __init__(self, matrix: Array, vector: Array | None = None) -> None:
         size = self._size = len(matrix)
         vector = np.zeros(size) if vector is None else vector
-        self._unit = max(np.diag(matrix).max(), np.abs(vector).max() ** 2) or 1.0
+        self._unit = max(np.diag(matrix).max(), np.abs(vector).max() ** 2, 0)
         height = padded(size + 1, float)
         self._rows = aligned_zeros((size + TILE_ROWS + 2, simd.pitch(height, float)), float)
-        np.divide(matrix, self._unit, out=self._rows[:size, :size])
+        np.divide(matrix, self._unit or 1, out=self._rows[:size, :size])
         self._squares = np.vdot(self._rows, self._rows)
-        self._rows[size, :size] = vector / np.sqrt(self._unit)
+        self._rows[size, :size] = vector / np.sqrt(self._unit or 1)
         self._images, self._top = aligned_zeros((2, height), float), size + 1
         self._entries = np.zeros((2, size + 1))
         """Each row's diagonal entry, and the one to its left."""
