@@ -1,4 +1,4 @@
-"""One pool of threads for everything that runs in parallel on the host.
+"""A pool of Python threads for long pieces of work on the host; `team.py` serves the short ones.
 
 Kernels release the GIL and are spread from here, not by Numba's `prange`: that compiles several
 times more slowly, and its default layers abort under either threads or `fork`.

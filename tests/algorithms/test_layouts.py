@@ -116,6 +116,15 @@ def test_uls_finds_a_lone_gap_in_a_band_that_the_spectra_lack(backend, n, gap):
     np.testing.assert_allclose(hsilab.uls(cube, spectra, backend=backend), expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("gap", [np.nan, np.inf])
+def test_osp_passes_over_a_lone_gap(backend, gap):
+    cube = mixture()[0]
+    expected = hsilab.osp(cube, 4, backend=backend).positions
+    cube[3, 5] *= 9
+    cube[3, 5, 2] = gap
+    np.testing.assert_array_equal(hsilab.osp(cube, 4, backend=backend).positions, expected)
+
+
 def test_a_read_only_map_at_an_odd_offset(backend, tmp_path):
     cube = mixture(300, 300)[0].astype(np.float32)
     mapped = hsilab.read(write_envi(tmp_path / "cube.img", cube, offset=3))

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from hsilab.algorithms import checks
 from hsilab.algorithms.moments import rank
-from hsilab.algorithms.pixels import Pixels, prepared
+from hsilab.algorithms.pixels import Pixels, hopefully, prepared
 from hsilab.backends import Backend, Matrix, linear, solvers
 from hsilab.cube import Array, CubeLike
 from hsilab.errors import InputError
@@ -24,13 +24,12 @@ def uls(cube: CubeLike, spectra: ArrayLike, *, backend: str = "auto", device: in
     A `Library` is resampled to the cube's wavelengths. Bands at which some spectrum is NaN are
     left out. Spectra that repeat or combine others share their abundance.
     """
-    # A search for NaN would cost as much as the product, which shows any that there is.
-    with prepared(cube, "uls", backend, device, hopeful=True) as pixels, np.errstate(all="ignore"):
+
+    def work(pixels: Pixels) -> Array | None:
         found = estimate(pixels, spectra, "uls")
-        if pixels.is_surveyed or np.isfinite(np.einsum("ijk->", found)):
-            return found
-    with prepared(cube, "uls", backend, device) as pixels:
-        return estimate(pixels, spectra, "uls")
+        return found if pixels.is_surveyed or np.isfinite(np.einsum("ijk->", found)) else None
+
+    return hopefully(work, cube, "uls", backend, device)
 
 
 def nnls(cube: CubeLike, spectra: ArrayLike, *, backend: str = "auto", device: int = 0) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 from hsilab.algorithms import checks
 from hsilab.algorithms.extraction import endmembers, too_many
 from hsilab.algorithms.moments import INDEPENDENT
-from hsilab.algorithms.pixels import Blocks, Pixels, prepared
+from hsilab.algorithms.pixels import Blocks, Pixels, hopefully
 from hsilab.algorithms.results import Endmembers
 from hsilab.backends import linear
 from hsilab.cube import Array, CubeLike
@@ -14,16 +14,22 @@ from hsilab.stages import stage
 
 def osp(cube: CubeLike, n: int, *, backend: str = "auto", device: int = 0) -> Endmembers:
     """The brightest pixel, then each time the pixel farthest from the span of those before."""
-    with prepared(cube, "osp", backend, device) as pixels:
-        return endmembers(pixels, orthogonal_picks(pixels, n))
+
+    def work(pixels: Pixels) -> Endmembers | None:
+        totals = (pixels.backend.get(part).sum() for _, part in _lengths(pixels)())
+        if pixels.is_surveyed or np.isfinite(sum(totals)):
+            return endmembers(pixels, orthogonal_picks(pixels, n))
+        return None
+
+    return hopefully(work, cube, "osp", backend, device)
 
 
 def orthogonal_picks(pixels: Pixels, n: int) -> Array:
     """Distances to the span only fall, so a pass's leaders usually settle several picks."""
     n, picks, floor = checks.whole("n", n, 1), list[int](), 0.0
     basis = np.empty((0, pixels.bands))
+    distances = _lengths(pixels)
     with stage("extract"):
-        distances = pixels.derive(linear.on(pixels.backend).squared_lengths, 8)
         while True:
             leaders, rest = _leaders(pixels, distances)
             residuals, known = pixels.take(leaders), len(picks)
@@ -41,6 +47,14 @@ def orthogonal_picks(pixels: Pixels, n: int) -> Array:
                 residuals -= np.vecdot(residuals, basis[-1])[:, None] * basis[-1]
                 lengths = np.vecdot(residuals, residuals)
             distances = _without(pixels, distances, basis[known:])
+
+
+def _lengths(pixels: Pixels) -> Blocks:
+    if "lengths" not in pixels.memo:
+        with stage("extract"):
+            pixels.memo["lengths"] = pixels.derive(linear.on(pixels.backend).squared_lengths, 8)
+    lengths: Blocks = pixels.memo["lengths"]
+    return lengths
 
 
 def _leaders(pixels: Pixels, distances: Blocks) -> tuple[Array, float]:

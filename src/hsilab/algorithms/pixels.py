@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -19,6 +19,7 @@ from hsilab.threads import pieces, spread
 
 MAX_BANDS = 4096
 
+T = TypeVar("T")
 Blocks = Callable[[], Iterator[tuple[slice, Matrix]]]
 """Starts a pass over a matrix: each block's span of rows, and its values."""
 
@@ -41,7 +42,7 @@ class Pixels:
         found = survey(cube, held.valid_pixels) if held else survey(cube, hopeful=hopeful)
         self.valid, self.good_bands = found.valid, found.good_bands
         self.is_surveyed = found.is_complete
-        """Always, unless `hopeful`: the caller must then look for NaN in its results."""
+        """Always, except in `hopefully`."""
         self.bands = int(self.good_bands.sum())
         rows, cols, _ = cube.shape
         in_rows = np.full(rows, cols) if self.valid.all() else self.valid.sum(axis=1)
@@ -171,3 +172,19 @@ def prepared(
         with stage("prepare"):
             pixels = Pixels(cube, chosen, hopeful)
         yield pixels
+
+
+def hopefully(
+    work: Callable[[Pixels], T | None], cube: CubeLike, algorithm: str, backend: str, device: int
+) -> T:
+    """For work whose first pass shows any NaN or infinity: a search would cost a pass more.
+
+    On pixels that are not `is_surveyed` it must look for them, and return None if it sees any.
+    """
+    with prepared(cube, algorithm, backend, device, True) as pixels, np.errstate(all="ignore"):
+        found = work(pixels)
+    if found is None:
+        with prepared(cube, algorithm, backend, device) as pixels:
+            found = work(pixels)
+    assert found is not None
+    return found

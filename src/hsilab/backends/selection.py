@@ -26,6 +26,7 @@ GPU_PAYS_FROM = {
     "plsa": _Crossover(pixels=400, nanoseconds=800),
     "deplsa": _Crossover(pixels=200, nanoseconds=4000),
     "rhseg": _Crossover(pixels=5000, nanoseconds=8),
+    "hyca_encode": _Crossover(values=3_000_000),
     "unmix": _Crossover(pixels=1000),
     **dict.fromkeys(("hyca", "hyca_decode"), _Crossover(pixels=400, nanoseconds=30)),
     **dict.fromkeys(("rx", "detect"), _Crossover(values=100_000, nanoseconds=6)),
