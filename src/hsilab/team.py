@@ -1,7 +1,7 @@
 """Parallel loops inside a kernel, for steps too short to `spread` from Python.
 
-Helper threads live in compiled code and never take the GIL, so a loop starts in about a
-microsecond. No helper is waited for until it has taken an item: a loop ends however few of them
+Helper threads live in compiled code and never take the GIL, so a loop starts within
+microseconds. No helper is waited for until it has taken an item: a loop ends however few of them
 get a core.
 """
 

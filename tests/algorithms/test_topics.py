@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy import stats
 from support import BANDS, mixture
 
 import hsilab
 from hsilab import metrics
+from hsilab.algorithms.starts import random_rows
 from hsilab.io.arrays import fold_columns
 from hsilab.io.reading import read_array
 
@@ -97,3 +99,12 @@ def test_unmix_on_real_scenes(shared, scene, truth, sad, rmse):
         )
     assert (np.mean(errors, axis=0) <= [sad, rmse]).all()
     assert (np.max(errors, axis=0) <= [1.5 * sad, 1.5 * rmse]).all()
+
+
+@pytest.mark.parametrize("width", [3, 250])
+def test_starts_are_uniform_on_the_simplex(width):
+    rows = random_rows(20_000, width, np.random.default_rng(0))
+    np.testing.assert_allclose(rows.sum(axis=1), 1, rtol=1e-5)
+    assert stats.kstest(rows[:, 1], stats.beta(1, width - 1).cdf).pvalue > 0.001
+    assert abs(np.corrcoef(rows[1:, 0], rows[:-1, 0])[0, 1]) < 0.03
+    assert len(np.unique(rows, axis=0)) == len(rows)

@@ -4,6 +4,8 @@ import numpy as np
 
 from hsilab.cube import Array
 
+_LEADERS = 256
+
 
 def sums(block: Array, origin: Array, exact: bool = True) -> tuple[Array, Array]:
     shifted = block - origin
@@ -26,13 +28,13 @@ def subtract(values: Array, less: Array) -> Array:
     return np.subtract(values, less, out=less)
 
 
-def leaders(values: Array, count: int = 256) -> tuple[Array, Array, float]:
+def leaders(values: Array) -> tuple[Array, Array, float]:
     step = max(1, len(values) // 8192)
     sample = values[::step]
-    bound = np.sort(sample)[-min(len(sample), 1 + count // step)]
+    bound = np.sort(sample)[-min(len(sample), 1 + _LEADERS // step)]
     above = np.flatnonzero(values > bound)
-    if len(above) > 4 * count:
-        above = above[np.argsort(-values[above], kind="stable")[: 4 * count]]
+    if len(above) > 4 * _LEADERS:
+        above = above[np.argsort(-values[above], kind="stable")[: 4 * _LEADERS]]
         bound = values[above[-1]]
     rows = np.sort(above) if len(above) else values.argmax(0, keepdims=True)
     return rows, values[rows], float(bound)

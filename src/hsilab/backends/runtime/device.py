@@ -55,10 +55,6 @@ class DeviceArray:
     def __len__(self) -> int:
         return self.shape[0]
 
-    @property
-    def nbytes(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
-
     def reshaped(self, *shape: int) -> "DeviceArray":
         return replace(self, shape=shape)
 

@@ -92,7 +92,7 @@ class OpenclDevice(Device):
                 return self._pool.allocate(size)
         if size < _LARGE_BYTES:
             return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
-        # NumPy asks for huge pages, which are ten times cheaper to touch.
+        # NumPy asks for huge pages, which are much cheaper to touch.
         return _HostBuffer(self._queue, aligned_zeros((size,), np.uint8), cl.mem_flags.READ_WRITE)
 
     def put(self, array: Array | Gathered) -> DeviceArray:
