@@ -12,6 +12,7 @@ from hsilab.experiments.report.page import PAPER, THIS_RUN, Page
 from hsilab.experiments.scenes import loading
 
 TIME_AND_ENERGY = ("seconds", "mean_watts", "peak_watts", "joules", "net_joules")
+PLACE = ("source", "platform", "scene")
 
 
 def real_name(scenes: pd.Series) -> pd.Series:
@@ -88,6 +89,14 @@ def speedups(rows: pd.DataFrame, keys: Sequence[str] = ("scene", "label")) -> pd
     cpu = rows[~rows.on_gpu].groupby(list(keys)).seconds.min().rename("cpu")
     gpu = rows[rows.on_gpu].join(cpu, on=list(keys)).dropna(subset="cpu")
     return gpu.assign(**{"speed-up": gpu.cpu / gpu.seconds})
+
+
+def side_by_side(
+    rows: pd.DataFrame, value: str, keys: Sequence[str], names: Sequence[str], by: str = "label"
+) -> pd.DataFrame:
+    """A column of `value` for each of the names, at the `keys` that have them all."""
+    wide = rows.reindex(columns=[*keys, by, value]).pivot_table(value, list(keys), by)
+    return wide.reindex(columns=names).dropna()
 
 
 def all_of(outcomes: pd.Series) -> bool | None:

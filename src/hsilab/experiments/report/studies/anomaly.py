@@ -6,7 +6,7 @@ import pandas as pd
 from hsilab import drawing, metrics
 from hsilab.experiments.report import charts, summaries
 from hsilab.experiments.report.page import Claim, Page
-from hsilab.experiments.report.summaries import all_of
+from hsilab.experiments.report.summaries import PLACE, all_of, side_by_side
 from hsilab.experiments.scoring import FALSE_ALARM_RATES
 
 
@@ -151,15 +151,9 @@ def backends(page: Page) -> None:
 def claims(page: Page) -> list[Claim]:
     gains = summaries.speedups(page.rows("timing"))
     large = gains[summaries.real_name(gains.scene) == "wtc"]
-    times = page.rows("timing").pivot_table("seconds", ["source", "platform", "scene"], "algorithm")
-    times = times.reindex(columns=["rx", "local_rx"]).dropna()
+    times = side_by_side(page.rows("timing"), "seconds", PLACE, ["rx", "local_rx"], "algorithm")
     rows = page.own("accuracy")
-    auc = (
-        rows[rows.scene_kind == "real"]
-        .reindex(columns=["scene", "label", "auc"])
-        .pivot_table("auc", "scene", "label")
-    )
-    auc = auc.reindex(columns=["RX", "local RX"]).dropna()
+    auc = side_by_side(rows[rows.scene_kind == "real"], "auc", ["scene"], ["RX", "local RX"])
     return [
         Claim(
             "RX is much faster than local RX.",

@@ -6,7 +6,7 @@ from hsilab import drawing
 from hsilab.experiments import settings
 from hsilab.experiments.report import charts, summaries
 from hsilab.experiments.report.page import Claim, Page
-from hsilab.experiments.report.summaries import TIME_AND_ENERGY, all_of
+from hsilab.experiments.report.summaries import PLACE, TIME_AND_ENERGY, all_of, side_by_side
 
 STAGES = [
     f"stage.{name}" for name in ("prepare", "moments", "count", "reduce", "extract", "estimate")
@@ -157,15 +157,9 @@ def sweeps(page: Page) -> None:
 def claims(page: Page) -> list[Claim]:
     rows = _marked(_chains(page))
     gpu = rows[rows.on_gpu].dropna(subset="real time")
-    ratios = (
-        gpu.pivot_table("seconds", ["source", "platform", "scene"], "label")
-        .reindex(columns=["chain 1", "chain 2"])
-        .dropna()
-    )
-    power = (
-        gpu.pivot_table("mean_watts", ["source", "platform", "scene"], "label")
-        .reindex(columns=["chain 1", "chain 2"])
-        .dropna()
+    ratios, power = (
+        side_by_side(gpu, value, PLACE, ["chain 1", "chain 2"])
+        for value in ("seconds", "mean_watts")
     )
     return [
         Claim(

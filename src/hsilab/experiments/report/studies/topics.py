@@ -112,7 +112,7 @@ def claims(page: Page) -> list[Claim]:
     ours = summaries.averaged(rows[rows.scene_kind == "real"], ["scene", "label"], ["sad"]).reindex(
         columns=["scene", "label", "sad"]
     )
-    wide = ours.pivot_table("sad", "scene", "label").reindex(columns=["pLSA", "DEpLSA"]).dropna()
+    wide = summaries.side_by_side(ours, "sad", ["scene"], ["pLSA", "DEpLSA"])
     both = ours.astype({"scene": str, "label": str}).merge(
         page.published("accuracy"), on=["scene", "label"], suffixes=("", "_paper")
     )
