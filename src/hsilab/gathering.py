@@ -87,7 +87,8 @@ def _scatter(
 def _scatter_rows(
     item: int, items: int, values: Array, valid: Array, starts: Array, fill: float, image: Array
 ) -> None:
-    for row in range(len(image) * item // items, len(image) * (item + 1) // items):
+    top, end = team.share(len(image), item, items)
+    for row in range(top, end):
         at = starts[row]
         for col in range(image.shape[1]):
             for index in range(image.shape[2]):

@@ -60,6 +60,12 @@ def in_parallel(function: Callable[..., None]) -> Callable[[Team, int, Any], Non
     return cast(Callable[[Team, int, Any], None], loop)
 
 
+@inlined
+def share(count: int, item: int, items: int) -> tuple[int, int]:
+    """The start and stop of one of `items` even parts of `count`."""
+    return count * item // items, count * (item + 1) // items
+
+
 @cache
 def _board() -> Array:
     board = np.zeros((_ROWS, 16), np.int64)
@@ -130,5 +136,6 @@ def _do(board: Array, slot: int) -> None:
     items, threads = board[_LOOP, _ITEMS], board[_LOOP, _THREADS]
     slots, (turn, member) = min(items, _SLOTS), divmod(slot, threads)
     place = member * (slots // threads) + min(member, slots % threads) + turn
-    for item in range(items * place // slots, items * (place + 1) // slots):
+    start, stop = share(items, place, slots)
+    for item in range(start, stop):
         atomics.call(board[_LOOP, _FUNCTION], board[_LOOP, _ARGUMENTS], item)

@@ -43,7 +43,7 @@ def _filter(
 ) -> None:
     """Some rows, in squares that stay in the cache with their margins."""
     values, valid, starts, out = image
-    first, end = len(valid) * item // len(planes), len(valid) * (item + 1) // len(planes)
+    first, end = team.share(len(valid), item, len(planes))
     for top in range(first, end, _SIDE):
         height = min(_SIDE, end - top) + 2 * _MARGIN
         out[starts[top] : starts[min(top + _SIDE, end)]].fill(0)

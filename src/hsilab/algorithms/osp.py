@@ -16,19 +16,23 @@ def osp(cube: CubeLike, n: int, *, backend: str = "auto", device: int = 0) -> En
     """The brightest pixel, then each time the pixel farthest from the span of those before."""
 
     def work(pixels: Pixels) -> Endmembers | None:
-        totals = (pixels.backend.get(part).sum() for _, part in _lengths(pixels)())
+        lengths = _lengths(pixels)
+        totals = (pixels.backend.get(part).sum() for _, part in lengths())
         if pixels.is_surveyed or np.isfinite(sum(totals)):
-            return endmembers(pixels, orthogonal_picks(pixels, n))
+            return endmembers(pixels, _picks(pixels, n, lengths))
         return None
 
     return hopefully(work, cube, "osp", backend, device)
 
 
 def orthogonal_picks(pixels: Pixels, n: int) -> Array:
+    return _picks(pixels, n, _lengths(pixels))
+
+
+def _picks(pixels: Pixels, n: int, distances: Blocks) -> Array:
     """Distances to the span only fall, so a pass's leaders usually settle several picks."""
     n, picks, floor = checks.whole("n", n, 1), list[int](), 0.0
     basis = np.empty((0, pixels.bands))
-    distances = _lengths(pixels)
     with stage("extract"):
         while True:
             leaders, rest = _leaders(pixels, distances)
@@ -50,11 +54,8 @@ def orthogonal_picks(pixels: Pixels, n: int) -> Array:
 
 
 def _lengths(pixels: Pixels) -> Blocks:
-    if "lengths" not in pixels.memo:
-        with stage("extract"):
-            pixels.memo["lengths"] = pixels.derive(linear.on(pixels.backend).squared_lengths, 8)
-    lengths: Blocks = pixels.memo["lengths"]
-    return lengths
+    with stage("extract"):
+        return pixels.derive(linear.on(pixels.backend).squared_lengths, 8)
 
 
 def _leaders(pixels: Pixels, distances: Blocks) -> tuple[Array, float]:

@@ -116,10 +116,7 @@ def _in_chunks(
 @inlined
 def _share(item: int, block: Array, work: _Work) -> tuple[int, int, _Work]:
     """The bounds of one share's rows, and the work with only its buffers."""
-    start, stop = (
-        (len(block) * item) // len(work.product),
-        len(block) * (item + 1) // len(work.product),
-    )
+    start, stop = team.share(len(block), item, len(work.product))
     origin, weights, columns, reach, shifted, product = work
     return start, stop, _Work(origin, weights, columns, reach, shifted[item], product[item])
 
