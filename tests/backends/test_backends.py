@@ -22,6 +22,15 @@ KERNELS = [
     ("preparing/kernels.c", {"PIXEL": np.dtype("u2")}),
     ("comparing/kernels.c", {"PIXEL": np.dtype("u2"), "REAL": F4}),
     ("evidence/kernels.c", {"MOST_COLUMNS": 16}),
+    ("factors/scaling.c", {"PIXEL": np.dtype("u2")}),
+    ("factors/kernels.c", {"N": 4, "QUADS": 5, "BANDS": 198, "UNPENALISED": 1e-4, "TINY": 1e-12}),
+    *(
+        ("factors/kernels.c", {"BANDS": 198, "INNER_STEPS": 5, "LEAST_LOGIT": -40} | variant)
+        for variant in (
+            {"N": 4, "QUADS": 5, "ALL_BANDS": 0, "CHUNK": 20, "REGISTERS": 128},
+            {"N": 40, "QUADS": 14, "ALL_BANDS": 1, "CHUNK": 64, "REGISTERS": 256},
+        )
+    ),
     ("lines/kernels.c", {}),
     ("lines/kernels.c", {"SIDE": 32, "REACH": 3, "OPENINGS": 0}),
     ("lines/kernels.c", {"SIDE": 32, "REACH": 5, "OPENINGS": 1}),

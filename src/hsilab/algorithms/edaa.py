@@ -5,18 +5,14 @@ import numpy as np
 from hsilab.algorithms import checks, registry, subspace
 from hsilab.algorithms.blocks import prepared
 from hsilab.algorithms.results import Unmixing
+from hsilab.backends import Crossover, factors, linear
 from hsilab.cube import CubeLike
-from hsilab.jit.threads import even_slices, map_on_threads, thread_count
-from hsilab.pixels.stages import stage, tracked
+from hsilab.jit.threads import thread_count
+from hsilab.pixels.stages import stage
 from hsilab.typing import Array
 
-INNER_STEPS = 5
 GOOD_FIT = 1.05
 """A start is a candidate if its absolute error is within this factor of the least."""
-LEAST_LOGIT = -40
-"""A floor that keeps float32 weights out of the slow denormal range."""
-_STACKED_VALUES = 2**16
-"""Starts are stacked until their abundances hold about this many values, which fit in the cache."""
 
 
 @registry.algorithm(
@@ -27,7 +23,7 @@ _STACKED_VALUES = 2**16
         size.params["starts"] * size.params["iterations"] * size.n
         * (18 * size.n + 12 * subspace.SPARE_DIMENSIONS)
     ),
-    gpu_from=None,
+    gpu_from=Crossover(pixels=500, nanoseconds=1500, precision=np.float32),
 )  # fmt: skip
 def edaa(
     cube: CubeLike,
@@ -67,7 +63,7 @@ def edaa(
         number of bands to use all of Y, which is several times slower. The errors and the spectra
         always come from all bands.
     backend : {"auto", "numpy", "numba", "cupy", "opencl"}
-        Where to compute the directions. The descent runs on the host.
+        Where to compute.
     device : int
         Which of the backend's devices to use.
 
@@ -93,19 +89,18 @@ def edaa(
     n, iterations = checks.whole("n", n, 2), checks.whole("iterations", iterations, 1)
     streams = checks.random(seed).spawn(checks.whole("starts", starts, 1, 10_000))
     with prepared(cube, edaa, backend, device) as pixels:
-        data = subspace.on_host(pixels, 8 * n * (starts + 6 * thread_count()), "edaa")
-        lengths = np.sqrt(np.einsum("ij,ij->i", data, data, dtype=float))
-        units = (data / np.where(lengths, lengths, 1)[:, None]).astype(np.float32)
+        place, data = subspace.placed(pixels, 8 * n * (starts + 6 * thread_count()), "edaa")
+        ops, lengths = factors.on(place), np.sqrt(place.get(linear.on(place).squared_lengths(data)))
+        units = ops.divided(data, np.where(lengths, lengths, 1), -1.0)
         with stage("extract"):
-            points = subspace.reduced(pixels, units, n, dimensions)[1]
-            stacks = even_slices(starts, _STACKED_VALUES // (n * pixels.count), most=starts)
-            trials = _try_starts(units, points, [streams[stack] for stack in stacks], n, iterations)
-        errors = np.array([_absolute_error(units, *trial) for trial in trials])
-        good = [trials[index] for index in np.flatnonzero(errors <= GOOD_FIT * errors.min())]
-        shares, spectra = min(good, key=lambda trial: largest_correlation(trial[1]))
+            axes = subspace.leading_axes(pixels, subspace.sums(place, units)[1], n, dimensions)
+            trials = ops.descend(place, units, axes, streams, n, iterations)
+        least = min(trial.error for trial in trials)
+        good = [trial for trial in trials if trial.error <= GOOD_FIT * least]
+        best = min(good, key=lambda trial: largest_correlation(trial.spectra))
         return Unmixing(
-            pixels.all_bands(lengths.mean() * spectra),
-            pixels.image(np.ascontiguousarray(shares.T)),
+            pixels.all_bands(lengths.mean() * best.spectra),
+            pixels.image(best.shares()),
             pixels.image(lengths / lengths.mean()),
         )
 
@@ -115,79 +110,3 @@ def largest_correlation(spectra: Array) -> float:
     with np.errstate(invalid="ignore", divide="ignore"):
         pairs = np.corrcoef(spectra)[np.tril_indices(len(spectra), -1)]
     return float(np.nan_to_num(pairs, nan=1).max())
-
-
-def _try_starts(
-    units: Array, points: Array, stacks: list[list[np.random.Generator]], n: int, rounds: int
-) -> list[tuple[Array, Array]]:
-    """Return each start's (n, pixels) shares and (n, bands) spectra. A thread takes a stack."""
-    trials: list[tuple[Array, Array]] = []
-    for first in tracked(range(0, len(stacks), thread_count())):
-        running = [_Descent(points, stack, n) for stack in stacks[first : first + thread_count()]]
-        for _ in range(rounds):  # Ctrl-C takes effect between two rounds.
-            map_on_threads(_Descent.advance, running)
-        for descent in running:
-            trials += zip(descent.shares, descent.weights() @ units, strict=True)
-    return trials
-
-
-def _absolute_error(units: Array, shares: Array, spectra: Array) -> float:
-    def error(part: slice) -> float:
-        residuals = shares[:, part].T @ spectra
-        residuals -= units[part]
-        return float(np.abs(residuals, out=residuals).sum())
-
-    return sum(map_on_threads(error, even_slices(len(units), 512, most=len(units))))
-
-
-class _Descent:
-    """A stack of starts. Its arrays are (starts, n, pixels), and A and B are kept as logits."""
-
-    def __init__(self, points: Array, streams: list[np.random.Generator], n: int) -> None:
-        self._points, count = points, points.shape[1]
-        self._weight_logits = np.array(
-            [0.1 * rng.random((n, count)) for rng in streams], points.dtype
-        )
-        factors = np.array([2.0 ** rng.integers(-3, 4) for rng in streams])
-        self._share_logits = np.zeros_like(self._weight_logits)
-        self.shares = np.full_like(self._weight_logits, 1 / n)
-        self._scratch = np.empty_like(self.shares)
-        self._spectra = self._archetypes()
-        steps = factors / np.linalg.norm(self._spectra, 2, axis=(1, 2)) ** 2
-        self._share_step = steps[:, None, None].astype(points.dtype)
-        self._weight_step = self._share_step * (n / count) ** 0.5
-
-    def advance(self) -> None:
-        """Take one round of steps. The residual is never formed: Gram matrices stand in for it."""
-        scaled = self._share_step * self._spectra
-        pull, gram = _times(scaled, self._points), scaled @ self._spectra.mT
-        for _ in range(INNER_STEPS):
-            self._share_logits += pull
-            self._share_logits -= np.matmul(gram, self.shares, out=self._scratch)
-            _exponentials(self._share_logits, 1, self.shares)
-            self.shares *= 1 / self.shares.sum(axis=1, keepdims=True)
-        targets, gram = _times(self.shares, self._points.T), self.shares @ self.shares.mT
-        for _ in range(INNER_STEPS):
-            descent = self._weight_step * (targets - gram @ self._spectra)
-            self._weight_logits += _times(descent, self._points)
-            self._spectra = self._archetypes()
-
-    def weights(self) -> Array:
-        """Return B."""
-        weights = _exponentials(self._weight_logits, 2, self._scratch)
-        return weights / weights.sum(axis=2, keepdims=True)
-
-    def _archetypes(self) -> Array:
-        weights = _exponentials(self._weight_logits, 2, self._scratch)
-        return _times(weights, self._points.T) / weights.sum(axis=2, keepdims=True)
-
-
-def _times(stack: Array, matrix: Array) -> Array:
-    """Return `stack @ matrix`, computed as a single product."""
-    return (stack.reshape(-1, len(matrix)) @ matrix).reshape(*stack.shape[:2], -1)
-
-
-def _exponentials(logits: Array, axis: int, out: Array) -> Array:
-    """Shift the logits in place, so that the largest along `axis` is 0, and exponentiate them."""
-    logits -= logits.max(axis=axis, keepdims=True)
-    return np.asarray(np.exp(np.maximum(logits, LEAST_LOGIT, out=out), out=out))

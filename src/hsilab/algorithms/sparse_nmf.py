@@ -1,25 +1,19 @@
 """Non-negative matrix factorisation with an L½ penalty on the abundances."""
 
-from operator import methodcaller
-
 import numpy as np
 
 from hsilab.algorithms import abundances, checks, registry, subspace
 from hsilab.algorithms.blocks import prepared
 from hsilab.algorithms.results import Unmixing
 from hsilab.algorithms.vca import vertices
+from hsilab.backends import Crossover, factors
 from hsilab.cube import CubeLike
 from hsilab.errors import InputError
-from hsilab.jit.threads import even_slices, map_on_threads
-from hsilab.pixels.stages import stage, tracked
+from hsilab.pixels.stages import stage
 from hsilab.typing import Array
 
 LEAST_START = 1e-3
 """Spectra and shares start at no less than this, because multiplying never moves a zero."""
-UNPENALISED = 1e-4
-"""Shares below this are updated without the penalty, whose slope is infinite at zero."""
-TINY = 1e-12
-"""A floor that keeps float32 products out of the slow denormal range."""
 
 
 @registry.algorithm(
@@ -30,7 +24,7 @@ TINY = 1e-12
         size.moments
         + 2 * size.params["iterations"] * size.n * (2 * size.n + subspace.SPARE_DIMENSIONS)
     ),
-    gpu_from=None,
+    gpu_from=Crossover(pixels=1000, nanoseconds=250, precision=np.float32),
 )
 def sparse_nmf(
     cube: CubeLike,
@@ -69,7 +63,7 @@ def sparse_nmf(
         The updates see X in this many of its leading directions, by default n + 16. Give the
         number of bands to use all of X, which is several times slower.
     backend : {"auto", "numpy", "numba", "cupy", "opencl"}
-        Where to compute the start and the directions. The updates run on the host.
+        Where to compute.
     device : int
         Which of the backend's devices to use.
 
@@ -97,65 +91,24 @@ def sparse_nmf(
     sparsity = None if sparsity is None else checks.real("sparsity", sparsity, 0, 1e6)
     with prepared(cube, sparse_nmf, backend, device) as pixels:
         start = pixels.take(vertices(pixels, n, seed))
-        data = subspace.on_host(pixels, 32 * n, "sparse_nmf")
-        if (peak := float(data.max())) <= 0:
+        place, data = subspace.placed(pixels, 32 * n, "sparse_nmf")
+        ops = factors.on(place)
+        if (peak := ops.largest(data)) <= 0:
             raise InputError("sparse_nmf needs positive values, and this cube has none.")
-        data = np.maximum(data / peak, 0).astype(np.float32)
+        data = ops.divided(data, np.array([peak]), 0.0)
         shares = pixels.map(abundances.nonnegative(pixels.backend, start, True), n)
         with stage("extract"):
-            axes, points = subspace.reduced(pixels, data, n, dimensions)
-            sparsity = estimated_sparsity(data) if sparsity is None else sparsity
-            parts = [
-                _Part(points[:, part], shares[part].T, sparsity)
-                for part in even_slices(pixels.count, 2**15 // n)
-            ]
-            spectra = _factorise(
-                parts, axes, np.maximum(start / peak, LEAST_START), delta, iterations
-            )
-        amounts = pixels.image(np.concatenate([part.shares.T for part in parts]))
+            sums, products = subspace.sums(place, data)
+            axes = subspace.leading_axes(pixels, products, n, dimensions)
+            if sparsity is None:
+                sparsity = estimated_sparsity(pixels.count, sums, np.sqrt(products.diagonal()))
+            first = np.maximum(shares, LEAST_START), np.maximum(start / peak, LEAST_START)
+            shares, spectra = ops.multiply(place, data, axes, first, (sparsity, delta), iterations)
+        amounts = pixels.image(shares)
         return Unmixing(pixels.all_bands(peak * spectra), *abundances.shares_and_scale(amounts))
 
 
-def estimated_sparsity(data: Array) -> float:
-    """Return the paper's λ for non-negative (pixels, bands) data."""
-    root, lengths = np.sqrt(len(data)), np.sqrt(np.einsum("ij,ij->j", data, data, dtype=float))
-    ratios = data.sum(axis=0, dtype=float)[lengths > 0] / lengths[lengths > 0]
+def estimated_sparsity(count: int, sums: Array, lengths: Array) -> float:
+    """Return the paper's λ from the sums and lengths of non-negative images of `count` pixels."""
+    root, ratios = np.sqrt(count), sums[lengths > 0] / lengths[lengths > 0]
     return float(np.sum(root - ratios) / (root - 1) / np.sqrt(len(ratios)))
-
-
-class _Part:
-    """Some of the pixels and their shares, as columns. They are few enough to stay in the cache."""
-
-    def __init__(self, points: Array, shares: Array, sparsity: float) -> None:
-        self._both = np.vstack([points, np.maximum(shares, LEAST_START)], dtype=points.dtype)
-        self._points, self.shares = self._both[: len(points)], self._both[len(points) :]
-        self._sparsity = sparsity
-
-    def products(self) -> Array:
-        """Return XᵀA above AᵀA."""
-        return self._both @ self.shares.T
-
-    def update(self, spectra: Array, gram: Array, delta: float) -> Array:
-        """Update the shares, for spectra in the points' coordinates. Return the new `products`."""
-        shares = self.shares
-        gains = spectra.astype(shares.dtype) @ self._points
-        gains += delta**2
-        losses = (shares >= UNPENALISED).astype(shares.dtype)
-        losses *= self._sparsity / 2
-        losses /= np.sqrt(shares)
-        losses += gram.astype(shares.dtype) @ shares
-        gains /= losses
-        gains *= shares
-        np.maximum(gains, TINY, out=shares)
-        return self.products()
-
-
-def _factorise(parts: list[_Part], axes: Array, spectra: Array, delta: float, steps: int) -> Array:
-    """Update the spectra and then the parts' shares, `steps` times. Return the spectra."""
-    products, d = [part.products() for part in parts], axes.shape[1]
-    for _ in tracked(range(steps)):
-        total = np.sum(products, axis=0, dtype=float).T
-        spectra = np.maximum(spectra * (total[:, :d] @ axes.T) / (total[:, d:] @ spectra), TINY)
-        gram = spectra @ spectra.T + delta**2
-        products = map_on_threads(methodcaller("update", spectra @ axes, gram, delta), parts)
-    return spectra

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from hsilab import metrics
-from hsilab.algorithms.edaa import GOOD_FIT, INNER_STEPS, LEAST_LOGIT, largest_correlation
-from hsilab.algorithms.sparse_nmf import LEAST_START, TINY, UNPENALISED
+from hsilab.algorithms.edaa import GOOD_FIT, largest_correlation
+from hsilab.algorithms.sparse_nmf import LEAST_START
 from hsilab.algorithms.sunsal import RELATIVE_SPARSITY
+from hsilab.backends.factors import INNER_STEPS, LEAST_LOGIT, TINY, UNPENALISED
 from hsilab.experiments.measuring.inputs import on_host
 from hsilab.experiments.peers import agreement, endmembers, fitting
 from hsilab.experiments.peers.rows import Rows
