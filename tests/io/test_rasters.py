@@ -3,6 +3,7 @@
 import http.server
 import os
 import threading
+import warnings
 
 import numpy as np
 import pytest
@@ -81,40 +82,102 @@ def test_a_vrt_needs_its_sources(tmp_path, source, message):
 
 @pytest.fixture
 def server(monkeypatch):
-    """Return the address of a server of this test's own, and the requests that it gets."""
-    requests = []
+    """Return the address of a server of this test's own, and the connections that it gets."""
+    connections = []
 
     class Handler(http.server.BaseHTTPRequestHandler):
-        def log_message(self, *_):
-            requests.append(self.path)
+        def setup(self):
+            connections.append(self.client_address)
+            super().setup()
 
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("NO_PROXY", "*")
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as running:
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"http://127.0.0.1:{running.server_port}", requests
+        yield f"http://127.0.0.1:{running.server_port}", connections
         running.shutdown()
 
 
+def write_service(path, address):
+    """GDAL asks this kind of service what it offers as soon as it opens the file."""
+    path.write_text(f"<GDAL_WMTS><GetCapabilitiesUrl>{address}</GetCapabilitiesUrl></GDAL_WMTS>")
+    return path
+
+
 def test_no_file_leads_to_the_network(tmp_path, server):
-    address, requests = server
-    (service := tmp_path / "service.xml").write_text(
-        f'<GDAL_WMS><Service name="WMS"><ServerUrl>{address}/map?</ServerUrl><Layers>a</Layers>'
-        "</Service><DataWindow><SizeX>4</SizeX><SizeY>3</SizeY></DataWindow></GDAL_WMS>"
-    )
+    address, connections = server
+    service = write_service(tmp_path / "service.xml", address)
     sources = [f"/vsicurl/{address}/a.tif", f"{address}/a.tif", "0.vrt", service.name]
     sources += [f'NETCDF:"{address}/a.nc":a']
     vrts = [write_vrt(tmp_path / f"{i}.vrt", (name, "Byte", 0)) for i, name in enumerate(sources)]
     for path in (*vrts, service):
         with pytest.raises(hsilab.InputError, match=r"network|local raster"):
             hsilab.read(path)
-    with gdal.local_files_only(), pytest.raises(RasterioIOError):
-        gdal.opened(f"/vsicurl/{address}/b.tif")
-    with gdal.local_files_only(), pytest.raises(RasterioIOError), gdal.opened(service) as served:
-        served.read()
-    assert not requests
+    for name in (service, f"/vsicurl/{address}/b.tif", f"/vsicurl_streaming/{address}/b.tif"):
+        with gdal.local_files_only(), pytest.raises(RasterioIOError):
+            gdal.opened(name)
+    assert not connections
     for path in (vrts[0], service):
         with pytest.raises(RasterioIOError), gdal.opened(path) as unguarded:
             unguarded.read()
-        assert requests
-        requests.clear()
+        assert connections
+        connections.clear()
+
+
+@pytest.mark.parametrize(("name", "driver"), [("a.tif", "GTiff"), ("a.bil", "EHdr")])
+@pytest.mark.parametrize("side", [".ovr", ".msk", ".aux.xml"])
+@pytest.mark.parametrize("kind", ["service", "vrt"])
+def test_no_side_file_leads_to_the_network(tmp_path, server, name, driver, side, kind):
+    address, connections = server
+    path, remote = write(tmp_path / name, driver), tmp_path / (name + side)
+    if side == ".aux.xml":
+        entry = f'<MDI key="OVERVIEW_FILE">{tmp_path}/b.xml</MDI>'
+        remote.write_text(
+            f'<PAMDataset><Metadata domain="OVERVIEWS">{entry}</Metadata></PAMDataset>'
+        )
+        remote = tmp_path / "b.xml"
+    if kind == "service":
+        write_service(remote, address)
+    else:  # A warped VRT opens its source at once, and netCDF has a web client of its own.
+        remote.write_text(
+            '<VRTDataset rasterXSize="4" rasterYSize="3" subClass="VRTWarpedDataset">'
+            '<VRTRasterBand dataType="Byte" subClass="VRTWarpedRasterBand"/><GDALWarpOptions>'
+            f'<SourceDataset>NETCDF:"{address}/a.nc":a</SourceDataset></GDALWarpOptions></VRTDataset>'
+        )
+    for file in (path, write_vrt(tmp_path / "view.vrt", (name, "UInt16", 0))):
+        with warnings.catch_warnings(record=True, action="always") as notes:
+            np.testing.assert_array_equal(hsilab.read(file)[..., 0], CUBE[..., 0])
+        if side == ".msk" and file == path:
+            assert ".msk is ignored" in str(notes[0].message)
+    assert not connections
+
+
+def test_a_label_does_not_lead_to_the_network(tmp_path, server):
+    address, connections = server
+    write_service(tmp_path / "b.xml", address)
+    (label := tmp_path / "a.ers").write_text(
+        'DatasetHeader Begin\nDataSetType = Translated\nDataFile = "b.xml"\nRasterInfo Begin\n'
+        "NrOfLines = 3\nNrOfCellsPerLine = 4\nNrOfBands = 1\nRasterInfo End\nDatasetHeader End\n"
+    )
+    with pytest.raises(hsilab.InputError):
+        hsilab.read(label)
+    assert not connections
+    with pytest.raises(RasterioIOError):
+        gdal.opened(label)
+    assert connections
+
+
+def test_the_block_lasts_until_the_last_reader_leaves(tmp_path, server, monkeypatch):
+    address, connections = server
+    monkeypatch.setenv("http_proxy", address)
+    with gdal.local_files_only():
+        hsilab.read(write(tmp_path / "a.tif"))
+        with pytest.raises(RasterioIOError):
+            gdal.opened(f'NETCDF:"{address}/a.nc":a')
+        assert os.environ["no_proxy"] == "127.0.0.1"
+    assert not connections
+    with pytest.raises(RasterioIOError):
+        gdal.opened(f'NETCDF:"{address}/a.nc":a')
+    assert connections

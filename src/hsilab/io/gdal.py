@@ -17,7 +17,7 @@ from rasterio.errors import CRSError, NotGeoreferencedWarning
 
 from hsilab.cube import Georeference
 from hsilab.errors import InputError
-from hsilab.io import metadata
+from hsilab.io import metadata, offline
 from hsilab.io.envi_header import GeoFields, Header, geo_lines
 from hsilab.io.metadata import Metadata
 
@@ -76,17 +76,20 @@ def small_cache() -> Any:
     return rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES)
 
 
-def local_files_only() -> Any:
-    """Return the settings for reading, under which no file can send GDAL to the network."""
-    return rasterio.Env(
+@contextmanager
+def local_files_only() -> Iterator[None]:
+    """Apply the settings for reading, under which no file can send GDAL to the network."""
+    settings = rasterio.Env(
         GDAL_CACHEMAX=_CACHE_BYTES,
         CPL_VSIL_CURL_ALLOWED_FILENAME="none",
-        # A request through a proxy of an unknown kind fails before it connects to anything.
-        GDAL_HTTP_PROXY="offline://",
-        GDAL_HTTPS_PROXY="offline://",
+        # The user's own settings of these two would overrule the environment's.
+        GDAL_HTTP_PROXY=offline.DEAD_PROXY,
+        GDAL_HTTPS_PROXY=offline.DEAD_PROXY,
         GDAL_VRT_ENABLE_PYTHON="NO",
         GDAL_ONE_BIG_READ="NO",  # One big read would fill a raw file that is too short with zeros.
     )
+    with offline.libcurl_blocked(), settings:
+        yield
 
 
 def georeference(dataset: Any, envi_fields: GeoFields = ()) -> Georeference | None:
@@ -158,7 +161,7 @@ def envi_miniature(fields: GeoFields, bands: int = 1, sidecar: Path | None = Non
         Path(folder, "one.hdr").write_text(layout + geo_lines(fields), "utf-8")
         if sidecar:
             shutil.copyfile(sidecar, Path(folder, "one.img.aux.xml"))
-        with opened(Path(folder, "one.img"), driver="ENVI") as dataset:
+        with local_files_only(), opened(Path(folder, "one.img"), driver="ENVI") as dataset:
             yield dataset
 
 

@@ -39,6 +39,8 @@ def read_raster(path: Path, variable: str | None, driver: str) -> Cube:
             valid = alpha > 0 if has_alpha else None
         if first.mask_flag_enums[0] == [MaskFlags.per_dataset]:
             valid = (first.read_masks(1) > 0) & (True if valid is None else valid)
+        elif (mask := Path(f"{path}.msk")).is_file():
+            note(f"{mask} is ignored: it is not a local mask for all of the bands.")
         numbers = list(first.indexes[: first.count - has_alpha])
         bands = [(page, number) for page in pages for number in numbers]
         shape = (*first.shape, len(bands))
