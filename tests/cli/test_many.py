@@ -6,11 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 import rasterio
 import rasterio.shutil
 from PIL import Image
+from scipy.io import savemat
 from support import mixture, write_envi
 
 import hsilab
@@ -174,6 +176,37 @@ def test_outputs_inside_the_folder_are_not_taken_for_inputs(command, archive, mo
         assert not command(f"detect in -o {output} {RX}")
         assert list(summary(output)) == NAMES
     assert Image.open("in/second/contact-sheet-2.png").width == 168
+
+
+def test_quicklooks_masks_and_results_beside_the_cubes_are_passed_over(command, archive):
+    cube = hsilab.read("cube.img")
+    Image.new("RGB", (24, 20)).save("in/a.tif")
+    Image.new("RGBA", (24, 20)).save("in/view.tif")
+    write_envi(Path("in/true-colour.img"), cube.data[..., :3])
+    write_envi(Path("in/a_mask.img"), cube.data[..., :8])
+    hsilab.write("in/clouds.tif", cube.valid, like=cube)
+    np.save("in/truth.npy", cube.valid)
+    savemat("in/classes.mat", {"labels": cube.valid})
+    with h5py.File("in/clouds.nc", "w") as file:
+        file["cloud"] = cube.valid
+    for name in ("in/saved.tif", "in/deep/saved.img"):
+        hsilab.write(name, hsilab.pca(cube, 6, backend="numpy"))
+    for output in ("in/deep", "in/components.tif", "in/deep/inner"):
+        assert not command(f"reduce cube.img -o {output} --backend numpy")
+    header = Path("in/deep/scores.hdr")  # Release 0.1 did not describe its maps.
+    header.write_text(header.read_text().replace("A result of hsilab", ""))
+    assert [item.name for item in finding.cubes([Path("in")])] == NAMES
+    hsilab.write("in/part.tif", cube[2:, :, :4])
+    assert [item.name for item in finding.cubes([Path("in/clouds.tif"), Path("in")])] == [
+        *("clouds", "=b", "a", "part", "deep/a")
+    ]
+
+
+def test_a_folder_of_denoised_cubes_can_be_analysed(command, archive):
+    assert not command("reduce in -a denoise -o clean --backend numpy")
+    assert not command(f"detect clean -o out {RX}")
+    assert list(summary()) == [f"{name}/denoised" for name in NAMES]
+    assert "no cube" in command(f"detect out -o again {RX}")
 
 
 def test_a_background_may_be_one_of_the_cubes(command, archive):

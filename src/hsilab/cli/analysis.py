@@ -79,7 +79,7 @@ class Analysis:
         path = self.file(other) if other else self.stage / self.outputs.main
         layers = self._placed(data.reshape(*data.shape[:2], -1), options.get("nodata", np.nan))
         place = (self.grid or self.cube).georeference
-        writing.write_raster(path, writing.Raster(layers, names, place, **options))
+        writing.write_raster(path, writing.Raster(layers, names, place, is_result=True, **options))
 
     def _placed(self, image: Array, fill: float = np.nan) -> Array:
         return self.grid.apply(image, fill) if self.grid else image

@@ -67,6 +67,13 @@ def read_array(path: Path, variable: str | None) -> Array:
     return np.asarray(arrays[_pick(path, arrays, names, variable, "array")])
 
 
+def most_bands(path: Path) -> int:
+    """Return the most bands that any of the file's arrays would have as a cube, or 0."""
+    size = _image_size(arrays := _load(path))
+    shapes = filter(None, (_cube_shape(array, size) for array in arrays.values()))
+    return max((shape[2] for shape in shapes), default=0)
+
+
 def _usgs_library(arrays: Mapping[str, Any]) -> Library | None:
     """Read the USGS library as sparse unmixing studies pass it around.
 

@@ -10,7 +10,7 @@ import numpy as np
 from hsilab.cube import Cube, CubeLike, as_cube, as_image
 from hsilab.errors import InputError
 from hsilab.io import atomic, destinations, spectra_csv, writing
-from hsilab.library import Library
+from hsilab.library import Library, numbered
 from hsilab.pixels import labelled, layout
 from hsilab.pixels.lazy import Windows
 from hsilab.typing import Array
@@ -83,7 +83,7 @@ def write(
             result, names = result.abundances, library.names
         elif hasattr(result, "components"):
             result = result.scores
-            names = names or _numbered("component", result.shape[2])
+            names = names or numbered("component", result.shape[2])
         rasters[path] = _raster(result, source, names)
         inputs += result.files if isinstance(result, Cube) else labelled.files(result)
     _write_all(rasters, libraries, inputs, overwrite)
@@ -114,14 +114,10 @@ def _write_all(
             save(stage / path.name, library)
 
 
-def _numbered(word: str, count: int) -> list[str]:
-    return [f"{word} {number}" for number in range(1, count + 1)]
-
-
 def _library(result: Any, like: Cube | None, names: Sequence[str] | None) -> Library:
     if isinstance(result, Library):
         return Library(tuple(names or result.names), result.spectra, result.wavelengths)
-    names = names or _numbered("material", len(result.spectra))
+    names = names or numbered("material", len(result.spectra))
     return Library(tuple(names), result.spectra, like.wavelengths if like else None)
 
 
@@ -142,6 +138,7 @@ def _raster(result: Any, like: Cube | None, names: Sequence[str] | None) -> writ
         raise InputError(f"Cannot tell where this DataArray lies. {placed.unplaced_because}")
     is_cube = like and like.shape == image.shape and not names and image.wavelengths is None
     bands = like if like and is_cube else image
+    is_map = bool(like or names) and not is_cube and image.wavelengths is None
     if not names and bands.wavelengths is not None:  # These are all that a GIS or rioxarray shows.
         names = [f"{centre:.10g} nm" for centre in bands.wavelengths]
     data, nodata = _stored(image)
@@ -149,7 +146,7 @@ def _raster(result: Any, like: Cube | None, names: Sequence[str] | None) -> writ
         nodata = 0
     texts = [str(name) for name in names or ()]
     return writing.Raster(
-        data, texts, placed.georeference, nodata, bands.wavelengths, bands.declared_bands
+        data, texts, placed.georeference, nodata, bands.wavelengths, bands.declared_bands, is_map
     )
 
 

@@ -18,6 +18,10 @@ from hsilab.library import Library
 from hsilab.pixels import memory
 from hsilab.typing import Array
 
+RESULT_MARK = "A result of hsilab"
+"""The description of a map. By it, a run on a folder tells maps from cubes."""
+TAG = "TIFFTAG_IMAGEDESCRIPTION"
+
 
 @dataclass(frozen=True)
 class Raster:
@@ -28,6 +32,7 @@ class Raster:
     nodata: float | None = np.nan
     wavelengths: Array | None = None
     good_bands: Array | None = None
+    is_result: bool = False
 
     def runs(self) -> list[slice]:
         rows = len(self.data)
@@ -82,6 +87,8 @@ def _write_envi(path: Path, raster: Raster, extra: dict[str, str] | None = None)
     fields: dict[str, object] = {"samples": cols, "lines": rows, "bands": bands, "header offset": 0}
     fields |= {"file type": "ENVI Standard", "interleave": interleave, "byte order": 0}
     fields["data type"] = {kind: code for code, kind in envi_header.TYPES.items()}[dtype.str[1:]]
+    if raster.is_result:
+        fields["description"] = f"{{{RESULT_MARK}}}"
     if raster.nodata is not None:
         fields["data ignore value"] = raster.nodata
     if raster.names:
@@ -133,6 +140,8 @@ def _write_geotiff(path: Path, raster: Raster) -> None:
         gdal.small_cache(),
         gdal.created(path, "GTiff", data.shape, data.dtype, place, **profile) as file,
     ):
+        if raster.is_result:
+            file.update_tags(**{TAG: RESULT_MARK})
         for band, name in enumerate(raster.names, start=1):
             file.set_band_description(band, name)
         for band, wavelength in enumerate(

@@ -3,21 +3,15 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from hsilab.cli.archive.sorting import CUBE_SUFFIXES, Kind, kind_of
 from hsilab.errors import InputError
-from hsilab.io import destinations, envi_header, formats
+from hsilab.io import formats
 
 STATE = ".hsilab"
 """The hidden folder in which an output folder keeps track of what is done."""
-# A file with one of these suffixes is meant as a cube, so it is reported if it cannot be read.
-_CUBE_SUFFIXES = {
-    *destinations.RASTER_SUFFIXES,
-    *(".mat", ".npy", ".npz", ".nc", ".h5", ".hdf", ".hdf5", ".he5", ".lan"),
-    *(".vrt", ".jp2", ".ntf", ".pix"),
-}
 # These files look like cubes, but hold overviews, quality flags, uncertainties or geometry.
 _SIDE_FILE = re.compile(
     r""".*\.(ovr|msk|aux|aux\.xml|enp|sta)
@@ -46,33 +40,41 @@ def cubes(
     """
     found: dict[Path, Item] = {}
     companions = {_place(path) for path in inputs}
-    passed_over, wrapped = [], set[Path]()
+    passed_over: list[Path] = []
+    wrapped, results = set[Path](), set[Path]()
     for path in paths:
         for file in _files_under(path, output) if path.is_dir() else [path]:
-            data, form = file, None
-            with suppress(InputError, OSError):  # It is reported when its turn comes.
+            data, is_named = file, file == path
+            try:
                 data = formats.data_file(file)
                 form = formats.format_of(data)
                 parts = {_place(one) for one in formats.files_of(data) if one != data}
                 (wrapped if data.suffix.lower() == ".vrt" else companions).update(parts)
-            if _SIDE_FILE.fullmatch(data.name) or (
-                file != path and not _fits(data, form, compressed)
-            ):
+                fits = compressed in (None, form == "compressed")
+                kind = Kind.CUBE if is_named else kind_of(data, form) if fits else Kind.OTHER
+            except (InputError, OSError):  # If it is meant as a cube, it is reported in its turn.
+                is_meant = data.suffix.lower() in ({".npz"} if compressed else CUBE_SUFFIXES)
+                kind = Kind.CUBE if is_named or is_meant else Kind.OTHER
+            if kind is Kind.OTHER or _SIDE_FILE.fullmatch(data.name):
                 passed_over.append(file)
-            else:
-                folder = Path() if file == path else data.parent.relative_to(path)
-                found.setdefault(_place(data), Item(data, (folder / _stem(data)).as_posix()))
-    # A virtual raster stands for its sources, unless the user has named them too.
-    for place in sorted(wrapped.difference(map(_place, paths)) & found.keys()):
+                continue
+            folder = Path() if is_named else data.parent.relative_to(path)
+            found.setdefault(_place(data), Item(data, (folder / _stem(data)).as_posix()))
+            if kind is Kind.RESULT:
+                results.add(_place(data))
+    # A virtual raster stands for its sources, and results count only where there is nothing else.
+    surplus = wrapped | (results if found.keys() - results - companions else set())
+    for place in sorted(surplus.difference(map(_place, paths)) & found.keys()):
         passed_over.insert(0, found.pop(place).file)
-    if others := [file for file in passed_over if _place(file) not in companions]:
-        names = ", ".join(map(str, others[:5])) + f" and {len(others) - 5:,} more" * (
-            len(others) > 5
-        )
+    if others := [str(file) for file in passed_over if _place(file) not in companions]:
+        names = ", ".join(others[:5]) + (f" and {len(others) - 5:,} more" if others[5:] else "")
         print(f"Passed over what is not a cube of its own for this command: {names}.")
     items = [item for place, item in found.items() if place not in companions]
     if not items:
-        raise InputError(f"There is no cube for this command in {', '.join(map(str, paths[:5]))}.")
+        raise InputError(
+            f"There is no cube for this command in {', '.join(map(str, paths[:5]))}. "
+            "To use a file that was passed over, name it."
+        )
     return items
 
 
@@ -88,7 +90,7 @@ def check_names(items: Sequence[Item], output: Path) -> None:
 
 
 def _files_under(top: Path, output: Path | None) -> Iterator[Path]:
-    """Yield the files at any depth, except hidden ones and the results of commands."""
+    """Yield the files at any depth, except hidden ones and those of other runs on many cubes."""
     if output and output.resolve() == top.resolve():
         raise InputError(f"{top} holds the inputs. Name another folder for the outputs.")
     seen = {top.resolve(), output and output.resolve()}
@@ -99,7 +101,7 @@ def _files_under(top: Path, output: Path | None) -> Iterator[Path]:
     for folder, subfolders, names in os.walk(top, onerror=refuse, followlinks=True):
         for name in sorted(subfolders):
             path = Path(folder, name).resolve()
-            if name.startswith(".") or path in seen or _holds_results(path):
+            if name.startswith(".") or path in seen or (path / STATE).is_dir():
                 subfolders.remove(name)
             seen.add(path)
         subfolders.sort()
@@ -116,32 +118,7 @@ def _files_under(top: Path, output: Path | None) -> Iterator[Path]:
 def _stems(name: str) -> tuple[str, ...]:
     """Return what a header of this file may be called, without .hdr."""
     suffix = Path(name).suffix.lower()
-    return (name, Path(name).stem) if suffix in {*_CUBE_SUFFIXES, ".sli"} else (name,)
-
-
-def _holds_results(folder: Path) -> bool:
-    is_single = all((folder / name).exists() for name in ("record.json", "preview.png"))
-    return is_single or (folder / STATE).is_dir()
-
-
-def _fits(file: Path, form: str | None, compressed: bool | None) -> bool:
-    suffix = file.suffix.lower()
-    if form is None:
-        return suffix in ({".npz"} if compressed else _CUBE_SUFFIXES)
-    is_library = form == "spectra_csv" or suffix == ".sli"
-    # A log or a projection file can share a header's name, and then passes for ENVI data.
-    is_bystander = form == "envi" and suffix not in _CUBE_SUFFIXES and not _is_raw_data(file)
-    is_bystander |= form == "rasters" and suffix not in _CUBE_SUFFIXES  # It may be a quicklook.
-    return not (is_library or is_bystander) and compressed in (None, form == "compressed")
-
-
-def _is_raw_data(file: Path) -> bool:
-    header = envi_header.header_of(file)
-    with suppress(InputError):
-        return header is not None and (
-            header.stem == file.name or file in formats.raw_files_of(header)
-        )
-    return True
+    return (name, Path(name).stem) if suffix in {*CUBE_SUFFIXES, ".sli"} else (name,)
 
 
 def _place(file: Path) -> Path:
