@@ -45,7 +45,7 @@ ALGORITHMS = {name: thing for name, thing in EXPORTED.items() if is_algorithm(th
 METRICS = {
     name: function
     for name, function in inspect.getmembers(hsilab.metrics, inspect.isfunction)
-    if function.__module__ == "hsilab.metrics" and not name.startswith("_")
+    if function.__module__.startswith("hsilab.metrics") and not name.startswith("_")
 }
 CLASSES = [thing for thing in EXPORTED.values() if inspect.isclass(thing)]
 METHODS = {

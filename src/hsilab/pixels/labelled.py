@@ -188,6 +188,23 @@ def wavelengths(array: Any) -> Array | None:
     return None if names is None else units.wavelengths_in([str(name) for name in names])
 
 
+def spectra_as_cube(array: Any) -> Any:
+    """Return one spectrum or several, with the bands along either axis, as a cube of one column."""
+    if getattr(array, "ndim", None) not in (1, 2):
+        return None
+    array = array.drop_vars([name for name, one in array.coords.items() if not one.dims])
+    band = next(iter(_named(_BANDS, array.dims)), array.dims[-1])
+    names = {dim: "y" for dim in array.dims if dim != band}
+    array = array.drop_vars([name for name in array.coords if array[name].dims != (band,)])
+    array = array.rename(names | ({} if _named(_BANDS, [band]) else {band: "band"}))
+    return array.expand_dims([dim for dim in ("y", "x") if dim not in array.dims])
+
+
+def in_order_of(pattern: Any, array: Any) -> Any:
+    """Return `array` with its dimensions in the order of `pattern`, if both have the same ones."""
+    return array.transpose(*pattern.dims) if set(array.dims) == set(pattern.dims) else array
+
+
 def frame(array: Any) -> Any:
     """Return an empty map with a cube's spatial coordinates. It does not keep the cube alive."""
     rows, cols, _ = axes(array)

@@ -126,7 +126,9 @@ class Rules(Plan):
     def scoring_code(self) -> str:
         own = map(catalog.resolve, listed(self.config["metrics"]))
         code = ("collecting.py", "choosing.py", "scoring/*.py")
-        ours = fingerprint.files_hash("metrics.py", *(f"experiments/jobs/{name}" for name in code))
+        ours = fingerprint.files_hash(
+            "metrics/*.py", *(f"experiments/jobs/{name}" for name in code)
+        )
         return ours + fingerprint.code_hash(tuple(map(fingerprint.file_defining, own)))
 
     def pages(self) -> list[str]:
