@@ -82,9 +82,7 @@ class Rules:
         gaps[is_low] = self._equals_code(pixels[is_low])
         if is_high.any():
             is_high[is_high] = self._equals_code(pixels[is_high])
-            # Saturation is data. It fills every band, or the other bands climb towards it.
-            rest = np.fmax.reduce(np.where(gaps | is_high | ~bands, np.nan, pixels), axis=1)
-            gaps |= is_high & (rest[:, None] < pixels / 2)
+            gaps |= is_high & _stand_out(pixels, ~(gaps | is_high) & bands)
         return np.where(gaps, np.nan, pixels)
 
     def is_saturated(self, values: Array) -> Array:
@@ -141,12 +139,21 @@ def carry_over(stored: Array, calibrated: Array, nodata: float | None) -> None:
         # Each pixel is judged alone, so that a block of rows gives what the whole cube would.
         pixels = stored[suspects].astype(float)
         is_code = np.isin(pixels, _CODES[np.abs(_CODES) >= 9999])
-        rest = np.fmax.reduce(np.where(is_code, np.nan, pixels), axis=1)[:, None]
-        is_gap = is_code & ((pixels < 0) | (rest < pixels / 2))
+        is_gap = is_code & ((pixels < 0) | _stand_out(pixels, ~is_code))
         calibrated[suspects] = np.where(is_gap, np.nan, calibrated[suspects])
     suspects = np.nonzero((stored[..., 0] <= 0) & (stored[..., 0] == stored[..., -1]))
     is_blank = DarkFill(None, -np.inf).is_blank(stored[suspects])
     calibrated[suspects[0][is_blank], suspects[1][is_blank]] = np.nan
+
+
+def _stand_out(pixels: Array, is_data: Array) -> Array:
+    """Find the values that are over twice their pixel's brightest measurement.
+
+    A large code marks a gap only there. Saturation is data: it fills every band, or the other
+    bands climb towards it.
+    """
+    brightest = np.fmax.reduce(np.where(is_data, pixels, np.nan), axis=1, keepdims=True)
+    return np.asarray(brightest < pixels / 2)
 
 
 def extremes(values: Array) -> tuple[Array, Array]:
