@@ -157,6 +157,7 @@ class Cube:
         elif isinstance(data, np.ma.MaskedArray):
             data = np.ma.filled(data.astype(np.result_type(data.dtype, np.float32)), np.nan)
         self.data: Any = data if isinstance(data, LazyArray | np.memmap) else np.asarray(data)
+        check_is_array(data, self.data, "A cube")
         if self.data.ndim != 3 or 0 in self.data.shape:
             raise InputError(
                 f"A cube has shape (rows, cols, bands), none of them 0; got {self.data.shape}."
@@ -302,6 +303,15 @@ class Cube:
 
 
 CubeLike = Cube | ArrayLike
+
+
+def check_is_array(given: object, array: Array, what: str) -> None:
+    """Refuse a file's name, or another package's open file, which NumPy wraps as one object."""
+    if array.ndim == 0 and array.dtype.kind in "OU":
+        raise InputError(
+            f"{what} must be an array of real numbers; got {type(given).__name__}. "
+            "Open a file with `hsilab.read(path)`, which keeps its wavelengths and no-data."
+        )
 
 
 def as_cube(cube: CubeLike) -> Cube:

@@ -1,12 +1,14 @@
 """Spectral libraries, and the rules for comparing their spectra with a cube's pixels."""
 
+import difflib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hsilab.cube import Cube
+from hsilab.cube import Cube, check_is_array
 from hsilab.errors import InputError
 from hsilab.pixels.gpu_arrays import on_host
 from hsilab.typing import Array
@@ -56,6 +58,34 @@ class Library:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.spectra, dtype=dtype, copy=copy)
+
+    def select(self, names: str | Sequence[str]) -> "Library":
+        """Return the spectra of these names.
+
+        Parameters
+        ----------
+        names : str or sequence of str
+
+        Returns
+        -------
+        Library
+            In this library's order, with every spectrum of a name that occurs more than once.
+
+        Examples
+        --------
+        >>> Library(("soil", "grass"), [[0.2, 0.4], [0.1, 0.5]]).select("grass").spectra.tolist()
+        [[0.1, 0.5]]
+        """
+        names = [names] if isinstance(names, str) else names
+        for name in names:
+            if name not in self.names:
+                near = difflib.get_close_matches(str(name), self.names, cutoff=0)
+                raise InputError(
+                    f"The library has no spectrum {name!r}. "
+                    f"The nearest names are {', '.join(map(repr, near))}."
+                )
+        kept = [index for index, name in enumerate(self.names) if name in names]
+        return Library(tuple(self.names[i] for i in kept), self.spectra[kept], self.wavelengths)
 
     def resampled(self, cube: Cube) -> Array:
         """Return the spectra at a cube's wavelengths.
@@ -186,6 +216,7 @@ def as_floats(values: ArrayLike, what: str) -> Array:
         array = np.ma.asarray(values) if isinstance(values, list | tuple) else np.asanyarray(values)
     except ValueError as error:
         raise InputError(f"{what} must be an array, with rows of equal length.") from error
+    check_is_array(values, array, what)
     if array.dtype.kind not in "biuf":
         raise InputError(
             f"{what} must be an array of real numbers; got {type(values).__name__} of "

@@ -29,11 +29,13 @@ def find(
     from hsilab.algorithms import registry
     from hsilab.cli import calling, known, pictures
     from hsilab.cli.analysis import Analysis, mapping
+    from hsilab.io import reading
 
     registry.role_of("--algorithm", algorithm, "find")
     params = calling.checked(algorithm, param)
     given = known.background(background, algorithm)
-    targets = known.targets(library, target)
+    targets = reading.read_library(library)
+    targets = targets.select(target) if target else targets
     is_angle = algorithm == "sam"  # An angle is the only score that is best where it is lowest.
 
     def work(analysis: Analysis) -> None:

@@ -1,7 +1,6 @@
 """What a command knows before it reads a cube: a library of spectra, or a background."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,9 +13,7 @@ from hsilab.cli import opening
 from hsilab.cli.analysis import Analysis
 from hsilab.cli.options import Part
 from hsilab.errors import InputError
-from hsilab.experiments.config.settings import unknown
 from hsilab.experiments.jobs import catalog
-from hsilab.io import reading
 from hsilab.library import Library, select
 
 
@@ -47,20 +44,6 @@ def background(path: Path | None, algorithm: str) -> Callable[[Analysis], dict[s
         return {"background": found}
 
     return argument
-
-
-def targets(path: Path, names: list[str] | None) -> Library:
-    """Read a library, and keep the spectra of these names, or all if none is given."""
-    library = reading.read_library(path)
-    if not names:
-        return library
-    for name in names:
-        if name not in library.names:
-            raise unknown("spectrum", name, library.names, str(path))
-    kept = [index for index, name in enumerate(library.names) if name in names]
-    return replace(
-        library, names=tuple(library.names[i] for i in kept), spectra=library.spectra[kept]
-    )
 
 
 def usable(analysis: Analysis, library: Library, keep_shade: bool) -> Library:
