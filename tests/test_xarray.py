@@ -156,3 +156,29 @@ def test_xarray_is_not_imported_for_other_arrays():
     code = "import sys, hsilab; hsilab.rx([[[1], [2], [4]]], backend='numpy'); hsilab.write; "
     code += "sys.exit('xarray' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("cols", [4, [4], [4, 1, 7, 2, 0, 9]])
+def test_pixels_of_a_packed_array_serve_as_targets(cols):
+    packed = PLAIN.assign_attrs(scales=GAINS, offsets=500, _FillValue=77)
+    targets = packed.transpose("band", "y", "x").isel(y=5, x=cols)
+    scores = hsilab.matched_filter(packed, targets, backend="numpy")
+    np.testing.assert_allclose(np.diag(scores[5, np.ravel(cols)]), 1, rtol=1e-4)
+
+
+def test_spectra_are_resampled_by_their_wavelengths():
+    cube = Cube(STORED, CENTRES)
+    reverse = xr.DataArray(STORED[5, 4, ::-1], {"wavelength": CENTRES[::-1] / 1000})
+    assert hsilab.sam(cube, reverse, backend="numpy")[5, 4, 0] < 1e-3
+
+
+def test_a_truth_is_compared_by_its_dimensions():
+    square = PLAIN[:10, :, 0]
+    assert hsilab.metrics.rmse(square, square.T) == 0
+
+
+@pytest.mark.parametrize("opened", ["scene.hdr", object()])
+def test_a_file_in_place_of_an_array_is_sent_to_read(opened):
+    for cube, spectra in ((opened, STORED[0]), (STORED, opened)):
+        with pytest.raises(InputError, match=r"hsilab\.read"):
+            hsilab.sam(cube, spectra, backend="numpy")

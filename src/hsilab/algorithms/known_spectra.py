@@ -2,21 +2,24 @@
 
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hsilab.algorithms.blocks import Pixels
 from hsilab.backends import Matrix, linear
+from hsilab.cube import Cube
 from hsilab.errors import InputError
 from hsilab.library import Library, Selection, as_floats, as_spectra, select
-from hsilab.pixels import memory
+from hsilab.pixels import labelled, memory, sampling
 from hsilab.typing import Array
 
 MAX_SPECTRA = 1024
 MAX_SPARSE = 8192
 """The most spectra that `sunsal` takes. Their Gram matrix fills half a gigabyte."""
-_SAMPLED_PIXELS = 64
+_DARKEST = 200
+"""No target is this many times darker than its background."""
 _OTHER_UNITS = 12
 """Spectra this many times brighter or darker than the cube are taken to be in other units.
 Percent makes a factor of 100, and lighting or the choice of materials rarely makes one of 12."""
@@ -32,6 +35,8 @@ def usable(
     bands, names = len(pixels.good_bands), None
     if isinstance(spectra, Library):
         names, spectra = spectra.names, spectra.resampled(pixels.cube)
+    elif labelled.is_labelled(spectra):
+        spectra = _from_xarray(spectra, pixels.cube)
     given = np.atleast_2d(as_floats(spectra, "The spectra"))
     if given.shape[1:] != (bands,) or not 0 < len(given) <= most:
         advice = f" sunsal takes up to {MAX_SPARSE}." if most < len(given) <= MAX_SPARSE else ""
@@ -67,31 +72,50 @@ def maps(
     return pixels.image(found)
 
 
-def check_units(pixels: Pixels, spectra: Array, chosen: Selection) -> None:
-    """Refuse spectra from `usable` that are far brighter or darker than the cube's pixels."""
-    used = chosen.bands[pixels.good_bands]
-    lengths = np.linalg.norm(spectra[~chosen.is_shade[chosen.kept]], axis=1)
-    # Multiples of the golden ratio spread over the image, and never line up in one column.
-    places = np.arange(_SAMPLED_PIXELS) * (5**0.5 - 1) / 2 % 1
-    sample = np.linalg.norm(pixels.take((places * pixels.count).astype(int))[:, used], axis=1)
-    if not np.isfinite(sample).all():
-        return  # The caller has not yet looked for no-data, and will ask again when it has.
-    usual_spectrum, usual_pixel = _upper_median(lengths), _upper_median(sample)
-    too_dark = usual_pixel > _OTHER_UNITS * lengths.max()
-    too_bright = usual_spectrum > _OTHER_UNITS * sample.max() and lengths.min() > 2 * usual_pixel
-    if too_bright:
-        # The spectra may belong to a few bright objects, which the sample has missed.
-        squares = pixels.map(linear.on(pixels.backend).squared_lengths)
-        too_bright = lengths.max() ** 2 > 4 * squares.max()
-    if too_dark or too_bright:
-        root = np.sqrt(used.sum())
+def check_units(pixels: Pixels, spectra: Array, chosen: Selection, usual: float = 0.0) -> None:
+    """Refuse spectra from `usable` that are far brighter or darker than the cube's pixels.
+
+    For targets, give the background's typical value as `usual`. Unlike endmembers, which must
+    explain the usual pixel, targets may all be dark, provided that some pixel is as dark.
+    """
+    used, are_targets = chosen.bands[pixels.good_bands], usual > 0
+    levels = _levels(spectra[~chosen.is_shade[chosen.kept]][:, used])
+    if not are_targets:
+        usual = _upper_median(_levels(pixels.take(sampling.first_places(1, pixels.count))[:, used]))
+    typical = _upper_median(levels)
+    too_dark = levels.max() < usual / _OTHER_UNITS
+    too_bright = typical > _OTHER_UNITS * usual and levels.min() > 2 * usual
+    if not (too_dark or too_bright):
+        return
+    # The spectra may belong to a few objects, which are rare among the pixels.
+    each = np.sqrt(pixels.map(linear.on(pixels.backend).squared_lengths) / pixels.bands)
+    darkest = max(each.min() / 2, usual / _DARKEST) if are_targets else usual / _OTHER_UNITS
+    if levels.max() < darkest or typical > 2 * each.max():
+        pixels.finish_screening()  # The sample may have held no-data.
         raise InputError(
-            "The spectra and the cube are not in the same units: a typical value is "
-            f"{usual_spectrum / root:.3g} in the spectra and {usual_pixel / root:.3g} in the cube. "
-            "Rescale one, or state its scale in its file (reflectance scale factor in an ENVI "
-            "header; (%) after a name in a table). `hsilab unmix --library` without -a needs no "
-            "common units."
+            f"The spectra and the cube are not in the same units: a typical value is {typical:.3g} "
+            f"in the spectra and {usual:.3g} in the cube. Rescale one, or state its scale in its "
+            "file (reflectance scale factor in an ENVI header; (%) after a name in a table). "
+            "`sam`, and `hsilab unmix --library` without -a, need no common units."
         )
+
+
+def _from_xarray(spectra: Any, cube: Cube) -> ArrayLike:
+    """Read a DataArray's spectra as its cube would be read, with its scale and wavelengths."""
+    if (column := labelled.spectra_as_cube(spectra)) is None:
+        return np.asarray(spectra)
+    found = Cube(column)
+    values = np.asarray(found, float)[:, 0]
+    values = np.where(values == (found.nodata or np.nan), np.nan, values)
+    if found.wavelengths is None:
+        return values
+    return Library(("",) * len(values), values, found.wavelengths).resampled(cube)
+
+
+def _levels(spectra: Array) -> Array:
+    """Return the root mean square of each spectrum."""
+    with np.errstate(over="ignore"):
+        return np.sqrt(np.mean(spectra**2, axis=1))
 
 
 def _upper_median(values: Array) -> float:

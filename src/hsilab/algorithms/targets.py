@@ -16,10 +16,6 @@ from hsilab.library import Selection
 from hsilab.pixels.stages import stage
 from hsilab.typing import Array
 
-_SUSPICIOUS = 12
-"""Targets this many times brighter or darker than the background may be in other units."""
-_DARKEST = 200
-"""No material is this many times darker than its background."""
 _LEAST_DISTANCE = 1e-6
 """A target that is fewer standard deviations than this from the mean has no direction."""
 
@@ -204,8 +200,8 @@ def _whitened_targets(
 ) -> tuple[Array, Array, Array, Selection]:
     """Return the background's mean and whitening, the whitened targets, and which they are."""
     targets, chosen = known_spectra.usable(pixels, spectra)
-    found, bands, mean, whitening = whitened_background(pixels, background, True, chosen.bands)
-    _check_units(pixels, targets[:, bands[pixels.good_bands]], backgrounds.typical_value(found))
+    found, _, mean, whitening = whitened_background(pixels, background, True, chosen.bands)
+    known_spectra.check_units(pixels, targets, chosen, backgrounds.typical_value(found))
     whitened = (targets - mean) @ whitening
     if (distances := np.linalg.norm(whitened, axis=1)).min() < _LEAST_DISTANCE:
         raise InputError(
@@ -213,21 +209,6 @@ def _whitened_targets(
             "so no pixel can stand out as that target. Leave it out, or use sam."
         )
     return mean, whitening, whitened, chosen
-
-
-def _check_units(pixels: Pixels, targets: Array, usual: float) -> None:
-    """Refuse targets far brighter or darker than the background, unless some pixel is so too."""
-    target = float(np.median(np.sqrt(np.mean(targets**2, axis=1))))
-    if usual / _SUSPICIOUS <= target <= usual * _SUSPICIOUS:
-        return
-    values = np.sqrt(pixels.map(linear.on(pixels.backend).squared_lengths) / pixels.bands)
-    if not max(values.min() / 2, usual / _DARKEST) <= target <= 2 * values.max():
-        raise InputError(
-            f"The spectra and the cube are not in the same units: a typical value is {target:.3g} "
-            f"in the spectra and {usual:.3g} in the cube. Rescale one, or state its scale in its "
-            "file (reflectance scale factor in an ENVI header; (%) after a name in a table). sam "
-            "needs no common units."
-        )
 
 
 def _maps(pixels: Pixels, score: Callable[[Matrix], Matrix], chosen: Selection) -> Array:
