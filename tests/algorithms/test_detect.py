@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import hsilab
 from hsilab.backends import open_backend
@@ -30,6 +31,28 @@ def test_the_real_scenes(shared):
     assert (np.mean(found, axis=0) >= (0.983, 0.62)).all()
 
 
+def test_aircraft_are_not_buried_by_a_roof_that_is_full_of_spots(shared):
+    path = shared("samples/Sandiego.mat")
+    assert figures(hsilab.detect, read_array(path, "hsi"), read_array(path, "hsi_gt"))[0] > 0.975
+
+
+def test_faint_points_are_found_where_the_noise_varies_over_the_scene():
+    rng = np.random.default_rng(0)
+    field = ndimage.gaussian_filter(rng.normal(size=(100, 100)), 1.5)
+    cube = rng.normal(size=(100, 100, 100)) * np.exp(0.15 * field / field.std())[..., None]
+    points = rng.random((100, 100)) < 0.005
+    cube[points] += rng.normal(0, 1, (points.sum(), 100))
+    assert figures(hsilab.detect, cube, points)[1] > 0.6  # rx finds 28%.
+
+
+@pytest.mark.parametrize("side", [14, 20, 24])
+def test_a_wide_target_that_masks_itself_is_found_better_than_by_rx(side):
+    cube, square = noise(100, 100, 100), np.zeros((100, 100), bool)
+    square[30 : 30 + side, 50 : 50 + side] = True
+    cube[square] += 3
+    assert np.greater(*(figures(each, cube, square) for each in (hsilab.detect, hsilab.rx))).all()
+
+
 def test_sub_pixel_targets_are_found_as_well_as_by_rx():
     made = [mixtures(48, 48, 60, targets=12, seed=seed) for seed in range(6)]
     scenes = [(add_noise(cube, 22), truth.anomalies) for cube, truth in made]
@@ -42,8 +65,8 @@ def test_sub_pixel_targets_are_found_as_well_as_by_rx():
 
 
 def test_a_rare_area_that_is_wider_than_the_lines_stands_out():
-    cube, area = noise(100, 100, 12), np.zeros((100, 100), bool)
-    area[30:44, 50:64] = True
+    cube, area = noise(200, 200, 12), np.zeros((200, 200), bool)
+    area[30:55, 50:75] = True
     cube[area] += 20
     assert figures(hsilab.detect, cube, area)[1] > 0.95
 

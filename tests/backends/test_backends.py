@@ -33,7 +33,7 @@ KERNELS = [
     ),
     ("lines/kernels.c", {}),
     ("lines/kernels.c", {"SIDE": 32, "REACH": 3, "OPENINGS": 0}),
-    ("lines/kernels.c", {"SIDE": 32, "REACH": 5, "OPENINGS": 1}),
+    ("lines/kernels.c", {"SIDE": 32, "REACH": 10, "OPENINGS": 1}),
     ("linear/reductions.c", {"PIXEL": F4, "THREADS": 256}),
     *(
         (

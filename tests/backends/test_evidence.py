@@ -12,7 +12,8 @@ def place(backend):
 
 
 @pytest.mark.parametrize(("count", "width"), [(1, 1), (700, 5), (20_000, 16)])
-def test_log_lengths(place, count, width):
+def test_log_lengths(place, count, width, monkeypatch):
+    monkeypatch.setenv("HSILAB_MEMORY_MB", "1")  # The largest case then takes several runs.
     rng = np.random.default_rng(0)
     values, added = rng.standard_normal((count, width), np.float32), rng.random(count)
     weights, ops = rng.normal(size=(width, width)), evidence.on(place)
@@ -25,8 +26,8 @@ def test_log_lengths(place, count, width):
 
 def test_the_soft_maximum_does_not_overflow(place):
     rng = np.random.default_rng(0)
-    vectors = rng.standard_normal((3, 999), np.float32) * np.geomspace(1e-3, 1e3, 999, dtype="f4")
-    weights, offsets = rng.normal(size=(3, 3)), rng.normal(size=3)
+    vectors = rng.standard_normal((6, 999), np.float32) * np.geomspace(1e-3, 1e3, 999, dtype="f4")
+    weights, offsets = rng.normal(size=(5, 6)), rng.normal(size=5)
     found = evidence.on(place).soft_maximum([*map(place.put, vectors)], weights, offsets)
     expected = logsumexp(np.c_[np.zeros(999), vectors.T @ weights.T + offsets], axis=1)
     assert expected.max() > 1000
@@ -42,3 +43,4 @@ def test_blocks_are_joined_and_sampled(place, shape, dtype):
     if dtype == "f4":
         rows = np.array([0, 7, 599])
         np.testing.assert_array_equal(ops.sample(joined, rows), values[rows])
+        np.testing.assert_array_equal(ops.sampler(place, rows)(joined), values[rows])

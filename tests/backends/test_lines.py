@@ -8,14 +8,15 @@ from hsilab.backends.lines import reference
 
 
 def filtered(backend, image, valid, fill):
-    """Return the contrasts, the residuals, and the first column's openings."""
+    """Return the contrasts, the residuals, and the first column's openings and smoothing."""
     place = open_backend(backend, 0)
     ops = lines.on(place)
     with place.active():
         places = ops.number(place, valid, np.append(0, valid.sum(axis=1).cumsum()))
         values, first = place.put(image[valid]), place.put(image[valid, 0])
         found = ops.contrasts(values, places), ops.residuals(values, places, 3)
-        return [place.get(each) for each in (*found, ops.openings(first, places, 5, fill))]
+        found += ops.openings(first, places, 10, fill), ops.smoothed(first, places)
+        return [place.get(each) for each in found]
 
 
 def random_image(shape, gaps, seed):
@@ -42,7 +43,7 @@ def test_every_backend_matches_scipys_filters(backend, shape, gaps, seed):
 
 @pytest.mark.parametrize("gaps", [0, 0.6])
 def test_the_reference_follows_the_definitions(gaps):
-    image, valid = random_image((9, 12, 1), gaps, 1)
+    image, valid = random_image((13, 18, 1), gaps, 1)
     heights = {(row, col): float(image[row, col, 0]) for row, col in np.argwhere(valid)}
     places = reference.number(None, valid, [len(heights)])
 
@@ -55,7 +56,7 @@ def test_the_reference_follows_the_definitions(gaps):
                 if tuple(centre) in heights and len(found) > reach:
                     yield found
 
-    contrasts, residuals, openings = filtered("numpy", image, valid, 0.4)
+    contrasts, residuals, openings, smoothed = filtered("numpy", image, valid, 0.4)
     for (row, col), own in heights.items():
         at, around = (
             places[row, col],
@@ -63,12 +64,12 @@ def test_the_reference_follows_the_definitions(gaps):
         )
         neighbours = [heights[pixel] for pixel in around if pixel in heights] or [own]
         short = list(covering((row, col), 3)) or [[own]]
-        opening = max(map(min, covering((row, col), 5)), default=0.4)
+        opening = max(map(min, covering((row, col), 10)), default=0.4)
         expected = (
             own - np.mean(neighbours),
             2 * own - max(map(min, short)) - min(map(max, short)),
             opening,
+            (own + np.mean(neighbours)) / 2,
         )
-        assert (contrasts[at, 0], residuals[at, 0], openings[at]) == pytest.approx(
-            expected, abs=1e-6
-        )
+        found = contrasts[at, 0], residuals[at, 0], openings[at], smoothed[at]
+        assert found == pytest.approx(expected, abs=1e-6)

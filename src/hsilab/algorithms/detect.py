@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +23,16 @@ _PIXEL_BYTES = 4 * (2 * _COMPONENTS[-1] + 8)
 """The most that a pixel takes at once: two rows of components, and a few single values."""
 _LEAST_SPREAD = 0.01
 """The least spread that evidence is taken to have, since a scene without noise may have none."""
-_KINDS = np.array([[1, 0, 0], [0, 1, -1], [0, 0, 1]])
-"""The evidence of objects, spots and areas, in terms of the images A, S and O of `detect`."""
+_KINDS = np.array(
+    [
+        [1, 0, 0, 0, 0, 0],  # Objects are A.
+        [0, 1, -1, 0, 0, 0],  # Points are S − T.
+        [0, 1, 0, -1, 0, 0],  # Spots are S − B.
+        [0, 0, 0, 0, 1, -1],  # Patches are G − O.
+        [0, 0, 0, 0, 0, 1],  # Areas are O.
+    ]
+)
+"""The kinds of evidence, in terms of the images A, S, T, B, G and O that `detect` describes."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +40,15 @@ class Settings:
     """The constants that were chosen by experiment. benchmarks/detect_accuracy.py varies them."""
 
     object_reach: int = 3
-    """How far from their centres the lines reach in the components."""
-    spectrum_reach: int = 5
-    """How far they reach in the image of unusual spectra."""
-    spot_weight: float = 1
-    """How much a spot in that image counts beside a compact object."""
-    area_discount: float = 2
-    """How much less an area counts. Large unusual areas are common, and mostly of no interest."""
+    """How far from their centres the lines reach that separate objects from their background."""
+    spot_reach: int = 4
+    """The same for spots."""
+    patch_reach: int = 10
+    """The same for patches. Whatever holds such a line is an area."""
+    weights: tuple[float, ...] = (0.8, 2, 1, 1.5, 1)
+    """What the evidence of objects, points, spots, patches and areas is multiplied by."""
+    offsets: tuple[float, ...] = (0.2, -4, 0, -2, -2)
+    """What is then added. Noise makes points, and most large things are of no interest."""
     reweightings: int = 2
     """How often the residuals' covariance is found again with less weight on outliers."""
 
@@ -56,29 +67,34 @@ def detect(cube: CubeLike, *, backend: str = "auto", device: int = 0) -> Array:
     not a published method, and the references describe only its parts.
 
     The cube is reduced to 16 whitened principal components, without the bands that were computed
-    from other bands. Three kinds of evidence follow.
+    from other bands. Five kinds of evidence follow, for targets of different sizes. To *smooth* an
+    image is to move each pixel halfway to the mean of its four neighbours.
 
     *Objects.* In each component, the background is whatever a straight line of 7 pixels can fit
-    under or over. That takes in fields, roads and edges, but not compact objects. A is the sum of
-    the logarithms of the remainder's squared Mahalanobis lengths in the leading 4, 8 and 16
+    under or over. That takes in fields, roads and edges, but not compact objects. A is the smoothed
+    sum of the logarithms of the remainder's squared Mahalanobis lengths in the leading 4, 8 and 16
     components, with a covariance that gives little weight to outliers.
 
-    *Spots and areas.* S = log(rx + c), where c is the squared Mahalanobis length of the difference
+    *Points and spots.* S = log(rx + c), where c is the squared Mahalanobis length of the difference
     between a pixel's components and the mean of its four neighbours'. `rx` is left out if the cube
-    has too few pixels for it. O is the highest line of 11 pixels that fits under S. It shows
-    unusual areas, and S − O shows spots, down to targets that are smaller than a pixel.
+    has too few pixels for it. T is S smoothed, and B is the highest line of 9 pixels that fits
+    under T. S − B shows small spots, and S − T shows targets that lie within one pixel.
+
+    *Patches and areas.* G is the smoothed logarithm of the components' squared length. O is the
+    highest line of 21 pixels that fits under G. It shows unusual areas, and G − O shows patches.
 
     The score follows whichever is strongest:
 
-        log(1 + exp(z(A)) + exp(z(S − O)) + exp(z(O) − 2)),
+        log(1 + exp(0.8 z(A) + 0.2) + exp(2 z(S − T) − 4) + exp(z(S − B))
+              + exp(1.5 z(G − O) − 2) + exp(z(O) − 2)),
 
     where z maps the median to 0 and the ninth decile to 1. The quantiles, and the covariances of
     the remainders and differences, come from a fixed sample of 4,096 pixels.
 
-    On the six real scenes with which it was designed, its mean AUC is 0.984 (`rx`: 0.936), and it
-    finds 70% of the anomalous pixels at 1% false alarms (`rx`: 38%). It is made for targets under
-    about 7 pixels wide, and `rx` can be better for much wider ones. docs/detection.md has the
-    figures for other scenes, and how they were measured.
+    On the seven real scenes with which it was designed, its mean AUC is 0.984 (`rx`: 0.929), and it
+    finds 63% of the anomalous pixels at 1% false alarms (`rx`: 33%). It is best on targets under
+    about 7 pixels wide. docs/detection.md has the figures for other scenes, and how they were
+    measured.
 
     Parameters
     ----------
@@ -129,7 +145,8 @@ def scores(pixels: Pixels, settings: Settings) -> Matrix:
         with stage("score"):
             rx_scores = scene.map(lambda block: ops.squared_norms(block, origin, whitener))
     with stage("filter"):
-        return scene.combine(scene.objects(components), scene.spectra(components, rx_scores))
+        objects, spots = scene.objects(components), scene.spots(components, rx_scores)
+        return scene.combine(objects, *spots, *scene.patches(components))
 
 
 def _component_weights(pixels: Pixels) -> Array:
@@ -146,6 +163,13 @@ def _component_weights(pixels: Pixels) -> Array:
     return weights
 
 
+class _Image(NamedTuple):
+    """One value for each valid pixel, and the values of the sampled pixels on the host."""
+
+    values: Matrix
+    sample: Array
+
+
 class _Scene:
     """The steps that look at all pixels together, on the backend that has room for them."""
 
@@ -155,7 +179,7 @@ class _Scene:
         self._place = evidence.on(backend).place_for(backend, size)
         self._ops, self._lines = evidence.on(self._place), lines.on(self._place)
         self._places = self._lines.number(self._place, pixels.valid, pixels.row_starts)
-        self._sampled = _spread_indices(pixels.count)
+        self._fetch = self._ops.sampler(self._place, _spread_indices(pixels.count))
 
     def map(self, operation: Callable[[Matrix], Matrix]) -> Matrix:
         """Apply an operation to each block of the cube, and join the results."""
@@ -165,32 +189,55 @@ class _Scene:
         results = ((span, operation(block)) for span, block in pixels.blocks())
         return self._ops.join(results, pixels.count)
 
-    def objects(self, components: Matrix) -> Matrix:
+    def objects(self, components: Matrix) -> _Image:
         """Return the evidence that each pixel is part of a compact object."""
         residuals = self._lines.residuals(components, self._places, self._settings.object_reach)
         whitener = _whitener(self._sample(residuals), self._settings.reweightings)
-        return self._ops.log_lengths(residuals, whitener, _COMPONENTS, None)
+        lengths = self._ops.log_lengths(residuals, whitener, _COMPONENTS, None)
+        return self._image(self._lines.smoothed(lengths, self._places))
 
-    def spectra(self, components: Matrix, rx_scores: Matrix | None) -> Matrix:
-        """Return how unusual each pixel's spectrum is, in the scene and among its neighbours."""
+    def spots(self, components: Matrix, rx_scores: Matrix | None) -> tuple[_Image, ...]:
+        """Return S, T and B, which tell how unusual a spectrum is in the scene and locally."""
         contrasts = self._lines.contrasts(components, self._places)
         whitener = _whitener(self._sample(contrasts), reweightings=0)
-        return self._ops.log_lengths(contrasts, whitener, _COMPONENTS[-1:], rx_scores)
+        lengths = self._ops.log_lengths(contrasts, whitener, _COMPONENTS[-1:], rx_scores)
+        smooth = self._image(self._lines.smoothed(lengths, self._places))
+        # Without smoothing, the opening would follow the noise's dips and hide faint spots.
+        return self._image(lengths), smooth, self._opening(smooth, self._settings.spot_reach)
 
-    def combine(self, objects: Matrix, spectra: Matrix) -> Matrix:
-        """Split `spectra` into spots and areas, and follow the strongest kind of evidence."""
-        settings, usual = self._settings, self._sample(spectra)
-        areas = self._lines.openings(
-            spectra, self._places, settings.spectrum_reach, float(np.median(usual))
-        )
-        samples = _KINDS @ [self._sample(objects), usual, self._sample(areas)]
-        medians, deciles = np.sort(samples).T[(len(usual) - 1) * np.array([5, 9]) // 10]
-        scales = [1, settings.spot_weight, 1] / np.maximum(deciles - medians, _LEAST_SPREAD)
-        offsets = -scales * medians - [0, 0, settings.area_discount]
-        return self._ops.soft_maximum((objects, spectra, areas), scales[:, None] * _KINDS, offsets)
+    def patches(self, components: Matrix) -> tuple[_Image, _Image]:
+        """Return G and O, which tell how far the components are from the scene's mean.
+
+        A target of many pixels shapes the leading components. The other bands would add only noise.
+        """
+        identity = np.eye(components.shape[1])
+        lengths = self._ops.log_lengths(components, identity, _COMPONENTS[-1:], None)
+        image = self._image(self._lines.smoothed(lengths, self._places))
+        return image, self._opening(image, self._settings.patch_reach)
+
+    def combine(self, *images: _Image) -> Matrix:
+        """Put the kinds of evidence on one scale, and follow the strongest."""
+        vectors, samples = zip(*images, strict=True)
+        medians, deciles = _medians_and_deciles(_KINDS @ samples)
+        scales = self._settings.weights / np.maximum(deciles - medians, _LEAST_SPREAD)
+        offsets = self._settings.offsets - scales * medians
+        return self._ops.soft_maximum(vectors, scales[:, None] * _KINDS, offsets)
+
+    def _opening(self, image: _Image, reach: int) -> _Image:
+        """Return the opening of an image, with its median where no line covers a pixel."""
+        median, _ = _medians_and_deciles(image.sample)
+        return self._image(self._lines.openings(image.values, self._places, reach, float(median)))
+
+    def _image(self, values: Matrix) -> _Image:
+        return _Image(values, self._fetch(values))
 
     def _sample(self, values: Matrix) -> Array:
-        return self._ops.sample(values, self._sampled).astype(float)
+        return self._fetch(values).astype(float)
+
+
+def _medians_and_deciles(samples: Array) -> Array:
+    """Return the median and the ninth decile along the last axis."""
+    return np.sort(samples).T[(samples.shape[-1] - 1) * np.array([5, 9]) // 10]
 
 
 def _spread_indices(count: int) -> Array:

@@ -3,7 +3,7 @@
 Matrices have a row for each of the cube's valid pixels. Scores are float32.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
 
 from hsilab.backends.base import Backend, Matrix, implementations_of
@@ -27,6 +27,9 @@ class Operations(Protocol):
     def sample(self, values: Matrix, rows: Array) -> Array:
         """Return some rows of a float32 matrix or vector, on the host."""
 
+    def sampler(self, backend: Any, rows: Array) -> Callable[[Matrix], Array]:
+        """Return `sample` for fixed rows, whose indices then go to a device only once."""
+
     def log_lengths(
         self, values: Matrix, weights: Array, ends: tuple[int, ...], added: Matrix | None
     ) -> Matrix:
@@ -36,7 +39,7 @@ class Operations(Protocol):
         """
 
     def soft_maximum(self, vectors: Sequence[Matrix], weights: Array, offsets: Array) -> Matrix:
-        """Return log(1 + Σ exp(weights·v + offsets)), where v holds a pixel's three values."""
+        """Return log(1 + Σ exp(weights·v + offsets)), where v holds a pixel's six values."""
 
 
 on = implementations_of(Operations)

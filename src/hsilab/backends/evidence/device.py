@@ -1,7 +1,7 @@
 """Scores on CUDA and OpenCL devices."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,10 +34,19 @@ def join(blocks: Iterable[tuple[slice, Matrix]], count: int) -> DeviceArray:
 
 
 def sample(values: DeviceArray, rows: Array) -> Array:
-    device, width = values.device, math.prod(values.shape[1:])
-    out = device.empty((len(rows), *values.shape[1:]), np.float32)
-    _launch("copy_rows", len(rows) * width, values, width, device.put(rows.astype(np.int64)), out)
-    return device.get(out)
+    return sampler(values.device, rows)(values)
+
+
+def sampler(backend: Device, rows: Array) -> Callable[[DeviceArray], Array]:
+    placed = backend.put(rows.astype(np.int64))
+
+    def fetch(values: DeviceArray) -> Array:
+        width = math.prod(values.shape[1:])
+        out = backend.empty((len(rows), *values.shape[1:]), np.float32)
+        _launch("copy_rows", len(rows) * width, values, width, placed, out)
+        return backend.get(out)
+
+    return fetch
 
 
 def log_lengths(
@@ -57,7 +66,7 @@ def soft_maximum(vectors: Sequence[Matrix], weights: Array, offsets: Array) -> D
     device: Device = vectors[0].device
     out = device.empty(vectors[0].shape, np.float32)
     table = device.put(np.column_stack([weights, offsets]).astype(np.float32))
-    _launch("soft_maximum", len(out), *vectors, table, out)
+    _launch("soft_maximum", len(out), *vectors, table, len(weights), out)
     return out
 
 

@@ -30,18 +30,21 @@ KERNEL(256) log_lengths(i64 count, GLOBAL const float *RESTRICT values, int widt
   out[OWN] = total;
 }
 
-// Each row of `table` holds a term's three weights, and then its offset.
-KERNEL(256) soft_maximum(i64 count, GLOBAL const float *RESTRICT first,
-                         GLOBAL const float *RESTRICT second, GLOBAL const float *RESTRICT third,
-                         GLOBAL const float *RESTRICT table, GLOBAL float *RESTRICT out) {
+// Each of the `terms` rows of `table` holds a term's six weights, and then its offset.
+KERNEL(256) soft_maximum(i64 count, GLOBAL const float *RESTRICT a, GLOBAL const float *RESTRICT b,
+                         GLOBAL const float *RESTRICT c, GLOBAL const float *RESTRICT d,
+                         GLOBAL const float *RESTRICT e, GLOBAL const float *RESTRICT f,
+                         GLOBAL const float *RESTRICT table, int terms,
+                         GLOBAL float *RESTRICT out) {
   if (OWN >= count) return;
-  float terms[3], largest = 0;  // Taking the largest term out keeps the powers finite.
-  UNROLL for (int k = 0; k < 3; k++) {
-    GLOBAL const float *row = table + 4 * k;
-    terms[k] = row[0] * first[OWN] + row[1] * second[OWN] + row[2] * third[OWN] + row[3];
-    largest = fmax(largest, terms[k]);
+  const float own[6] = {a[OWN], b[OWN], c[OWN], d[OWN], e[OWN], f[OWN]};
+  float largest = 0, total = 1;  // The total is divided by exp(largest), which keeps it finite.
+  for (int k = 0; k < terms; k++) {
+    float term = table[7 * k + 6];
+    UNROLL for (int i = 0; i < 6; i++) term += table[7 * k + i] * own[i];
+    const float ratio = exp(-fabs(term - largest));
+    total = term > largest ? total * ratio + 1 : total + ratio;
+    largest = fmax(largest, term);
   }
-  float total = exp(-largest);
-  UNROLL for (int k = 0; k < 3; k++) total += exp(terms[k] - largest);
   out[OWN] = largest + log(total);
 }

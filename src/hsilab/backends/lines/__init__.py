@@ -25,6 +25,9 @@ class Operations(Protocol):
     def contrasts(self, values: Matrix, places: Matrix) -> Matrix:
         """Return each pixel minus the mean of the valid ones among its four neighbours, or 0."""
 
+    def smoothed(self, values: Matrix, places: Matrix) -> Matrix:
+        """Return a vector of `values` with each pixel moved halfway to its neighbours' mean."""
+
     def residuals(self, values: Matrix, places: Matrix, reach: int) -> Matrix:
         """Return each pixel's height above the opening, minus its depth below the closing.
 

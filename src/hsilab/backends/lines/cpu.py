@@ -5,7 +5,7 @@ its margins into *planes* that fit in the cache. A plane holds the square's rows
 step along a line is a fixed offset, and each lane of a vector works on a different pixel.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from hsilab.jit.threads import even_slices, map_on_threads
 from hsilab.pixels import memory
 from hsilab.typing import Array
 
-__all__ = ["contrasts", "number", "openings", "residuals"]
+__all__ = ["contrasts", "number", "openings", "residuals", "smoothed"]
 
 _SIDE = 52
 _LANES = padded(1, np.float32)
@@ -29,12 +29,21 @@ _IMAGE, _NEGATIVE, _OPENING, _NEGATIVE_OPENING, _HEIGHTS, _LIMITS = range(6)
 
 
 def contrasts(values: Array, places: Array) -> Array:
+    return _by_rows(_find_contrasts, values, places)
+
+
+def smoothed(values: Array, places: Array) -> Array:
+    return _by_rows(_smooth, values, places)
+
+
+def _by_rows(find: Callable[..., None], values: Array, places: Array) -> Array:
+    """Share the image's rows among threads, each of which runs the kernel `find` on its own."""
     values = np.ascontiguousarray(values, np.float32)
     out = memory.allocate(values.shape, np.float32)
     for run in _runs(values, places, out):
         parts = even_slices(run.stop - run.start, 1 + 2**14 // places.shape[1])
         map_on_threads(
-            lambda rows: _find_contrasts(values, places, rows.start, rows.stop, out),
+            lambda rows: find(values, places, rows.start, rows.stop, out),
             [slice(run.start + part.start, run.start + part.stop) for part in parts],
         )
     return out
@@ -63,6 +72,22 @@ def _find_contrasts(values: Array, places: Array, first: int, end: int, out: Arr
                         total = total + (own - simd.widen(zero, values, places[y, x], column))
                         count += 1
                 simd.narrow(total * (1 / max(count, 1)), out, place, column)
+
+
+@kernel
+def _smooth(values: Array, places: Array, first: int, end: int, out: Array) -> None:
+    rows, cols = places.shape
+    for row in range(first, end):
+        for col in range(cols):
+            place = places[row, col]
+            if place < 0:
+                continue
+            total, count = 0.0, 0
+            for y, x in ((row - 1, col), (row, col - 1), (row, col + 1), (row + 1, col)):
+                if 0 <= y < rows and 0 <= x < cols and places[y, x] >= 0:
+                    total += values[places[y, x]] - values[place]
+                    count += 1
+            out[place] = values[place] + total / (2 * max(count, 1))
 
 
 def residuals(values: Array, places: Array, reach: int) -> Array:

@@ -20,9 +20,20 @@ def number(backend: Device, valid: Array, row_starts: Array) -> DeviceArray:
 
 
 def contrasts(values: DeviceArray, places: DeviceArray) -> DeviceArray:
-    out, pixels = values.device.empty(values.shape, np.float32), math.prod(places.shape)
+    return _with_contrasts(values, places, 0.0, 1.0)
+
+
+def smoothed(values: DeviceArray, places: DeviceArray) -> DeviceArray:
+    return _with_contrasts(values, places, 1.0, -0.5)
+
+
+def _with_contrasts(values: DeviceArray, places: DeviceArray, *weights: float) -> DeviceArray:
+    """Return a weighted sum of the values and their contrasts."""
+    out, width = values.device.empty(values.shape, np.float32), math.prod(values.shape[1:])
+    shift = 4 if width > 1 else 0
+    groups = groups_for(math.prod(places.shape) << shift, 256)
     launch = values.device.kernel(_SOURCE, "contrasts")
-    launch(groups_for(pixels, 16), 256, values, values.shape[1], places, *places.shape, out)
+    launch(groups, 256, values, width, shift, places, *places.shape, *weights, out)
     return out
 
 

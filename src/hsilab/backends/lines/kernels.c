@@ -21,24 +21,24 @@ KERNEL(32) number(GLOBAL const unsigned char *RESTRICT valid, GLOBAL const int *
   }
 }
 
-// Sixteen threads share the columns of each pixel.
-KERNEL(256) contrasts(GLOBAL const float *RESTRICT values, int width,
-                      GLOBAL const int *RESTRICT places, int rows, int cols,
-                      GLOBAL float *RESTRICT out) {
-  const i64 pixel = (i64)GROUP * 16 + THREAD / 16;
+// Write a weighted sum of each value and its contrast. 2^shift threads share a pixel's columns.
+KERNEL(256) contrasts(GLOBAL const float *RESTRICT values, int width, int shift,
+                      GLOBAL const int *RESTRICT places, int rows, int cols, float own_weight,
+                      float contrast_weight, GLOBAL float *RESTRICT out) {
+  const i64 pixel = ((i64)GROUP * 256 + THREAD) >> shift;
   const int row = pixel / cols, col = pixel % cols, place = place_at(places, rows, cols, row, col);
   if (place < 0) return;
   const int neighbours[4] = {
       place_at(places, rows, cols, row - 1, col), place_at(places, rows, cols, row, col - 1),
       place_at(places, rows, cols, row, col + 1), place_at(places, rows, cols, row + 1, col)};
-  for (int column = THREAD % 16; column < width; column += 16) {
+  for (int column = THREAD & ((1 << shift) - 1); column < width; column += 1 << shift) {
     const float own = values[(i64)place * width + column];
     float total = 0;
     int count = 0;
     UNROLL for (int i = 0; i < 4; i++) {
       if (neighbours[i] >= 0) total += own - values[(i64)neighbours[i] * width + column], count++;
     }
-    out[(i64)place * width + column] = total / max(count, 1);
+    out[(i64)place * width + column] = own_weight * own + contrast_weight * total / max(count, 1);
   }
 }
 
@@ -52,7 +52,8 @@ KERNEL(256) contrasts(GLOBAL const float *RESTRICT values, int width,
 // pixel and for a line that is not allowed, because fmin and fmax pass over it.
 KERNEL(256) filter(GLOBAL const float *RESTRICT values, int width, GLOBAL const int *RESTRICT places,
                    int rows, int cols, float fill, GLOBAL float *RESTRICT out) {
-  SHARED float image[PIXELS * PIXELS], under[CENTRES * CENTRES], over[CENTRES * CENTRES];
+  SHARED float image[PIXELS * PIXELS], under[CENTRES * CENTRES];
+  SHARED float over[OPENINGS ? 1 : CENTRES * CENTRES];  // Long lines then fit in 32 KB.
   const int column = GROUP % width, across = (cols + SIDE - 1) / SIDE;
   const int top = GROUP / width / across * SIDE, left = GROUP / width % across * SIDE;
   for (int at = THREAD; at < PIXELS * PIXELS; at += 256) {

@@ -26,6 +26,10 @@ def contrasts(values: Array, places: Array) -> Array:
     return out
 
 
+def smoothed(values: Array, places: Array) -> Array:
+    return (values - contrasts(values[:, None], places)[:, 0] / 2).astype(np.float32)
+
+
 def residuals(values: Array, places: Array, reach: int) -> Array:
     out, valid = memory.allocate(values.shape, np.float32), places >= 0
     lines = _lines(valid, reach)
