@@ -22,6 +22,11 @@ KERNELS = [
     ("preparing/kernels.c", {"PIXEL": np.dtype("u2")}),
     ("comparing/kernels.c", {"PIXEL": np.dtype("u2"), "REAL": F4}),
     ("evidence/kernels.c", {"MOST_COLUMNS": 16}),
+    ("factors/hinge.c", {"N": 6}),
+    (
+        "factors/lasso.c",
+        {"N": 498, "MOST": 225, "THREADS": 128, "DEPENDENT": 1e-13, "CONVERGED": 1e-26},
+    ),
     ("factors/scaling.c", {"PIXEL": np.dtype("u2")}),
     ("factors/kernels.c", {"N": 4, "QUADS": 5, "BANDS": 198, "UNPENALISED": 1e-4, "TINY": 1e-12}),
     *(

@@ -9,9 +9,8 @@ from hsilab.algorithms.extraction import too_many
 from hsilab.algorithms.moments import moments, rank
 from hsilab.algorithms.results import Unmixing
 from hsilab.algorithms.vca import vertices
-from hsilab.backends import Crossover, linear
+from hsilab.backends import Crossover, Matrix, evidence, factors, linear
 from hsilab.cube import CubeLike
-from hsilab.pixels import memory
 from hsilab.pixels.stages import stage, tracked
 from hsilab.typing import Array
 
@@ -36,7 +35,7 @@ def minvol(
     n: int,
     seed: int = 0,
     *,
-    tau: float | str = 1.0,
+    tau: float | str = "noise",
     backend: str = "auto",
     device: int = 0,
 ) -> Unmixing:
@@ -57,13 +56,13 @@ def minvol(
         How many materials to find; at least 2.
     seed : int
         The seed of `vca`.
-    tau : float or "noise"
-        τ. About (n − 1)/τ pixels end up outside each facet. The default is that of the author's
-        code, and suits cubes with little noise. "noise" is hsilab's own rule, and is far more
-        accurate on noisy mixtures: τ = √(2π)/(Nσ), for N pixels whose shares have noise σ. It
-        leaves as many pixels outside as white noise would carry out of an evenly filled simplex.
+    tau : "noise" or float
+        τ. About (n − 1)/τ pixels end up outside each facet. "noise" is hsilab's own rule:
+        τ = √(2π)/(Nσ), for N pixels whose shares have noise σ. It leaves as many pixels outside as
+        white noise would carry out of an evenly filled simplex. For SISAL as published, give 1,
+        the default of the author's code. That is far less accurate on noisy mixtures.
     backend : {"auto", "numpy", "numba", "cupy", "opencl"}
-        Where to reduce the pixels and find their abundances. The simplex is fitted on the host.
+        Where to compute.
     device : int
         Which of the backend's devices to use.
 
@@ -103,49 +102,60 @@ def minvol(
 
 def _corners(pixels: Pixels, start: Array, tau: float | str) -> Array:
     """Return the corners of the simplex that is fitted from the pixels at the indices `start`."""
-    n, found, ops = len(start), moments(pixels), linear.on(pixels.backend)
+    n, found = len(start), moments(pixels)
     values, axes = eigensolver(pixels)(found.covariance, min(n, pixels.bands))
     if rank(values) < n - 1:
         raise too_many(n, rank(values) + 1)
-    memory.require(48 * n * pixels.count, "minvol")
     spread, axes = np.sqrt(values[: n - 1]), axes[:, : n - 1]
-    scores = pixels.map(lambda x: ops.project(x, found.mean, axes / spread, np.float64), n)
-    points = np.ones((n, pixels.count))
-    points[:-1] = scores.T
-    unmixer = np.linalg.inv(points[:, start])
+    hinge = _hinge(pixels, found.mean, axes / spread)
+    scores = (pixels.take(start) - found.mean) @ axes / spread
+    unmixer = np.linalg.inv(np.vstack([scores.T, np.ones(n)]))
     left_out = max(np.trace(found.covariance) - spread @ spread, 0)
     noise = np.sqrt(left_out / max(1, pixels.bands - n + 1)) / spread
     for width in tracked(list(_WIDTHS)):
-        weight = _tau_for_noise(unmixer, noise, pixels.count) if isinstance(tau, str) else tau
-        unmixer = _descend(unmixer, points, weight, width)
+        weight = tau_for_noise(unmixer, noise, pixels.count) if isinstance(tau, str) else tau
+        unmixer = _descend(unmixer, hinge, weight, width)
     return found.mean + (np.linalg.inv(unmixer)[:-1].T * spread) @ axes.T
 
 
-def _tau_for_noise(unmixer: Array, noise: Array, count: int) -> float:
+def _hinge(pixels: Pixels, origin: Array, weights: Array) -> factors.Hinge:
+    """Return the hinge for the scores (pixels − origin)·weights. A device keeps them if it can."""
+    backend, n = pixels.backend, weights.shape[1] + 1
+
+    def project(block: Matrix) -> Matrix:
+        return linear.on(backend).project(block, origin, weights, np.float64)
+
+    place = evidence.on(backend).place_for(backend, size := 48 * n * pixels.count)
+    place.require(size, "minvol")
+    if place is not backend:
+        return factors.on(place).hinge(pixels.map(project, n))
+    blocks = ((span, project(block)) for span, block in pixels.blocks())
+    return factors.on(place).hinge(evidence.on(place).join(blocks, pixels.count))
+
+
+def tau_for_noise(unmixer: Array, noise: Array, count: int) -> float:
     """Return τ for `count` pixels with this much noise in each component. It is at most 1000."""
     in_shares = np.minimum(np.linalg.norm(unmixer[:, :-1] * noise, axis=1), _MOST_NOISE).mean()
     return 1 / max(float(count * in_shares / np.sqrt(2 * np.pi)), 1e-3)
 
 
-def _descend(unmixer: Array, points: Array, tau: float, width: float) -> Array:
+def _descend(unmixer: Array, hinge: factors.Hinge, tau: float, width: float) -> Array:
     """Minimise the objective, with the hinge rounded over `width`, by steps Q ← (I + D)Q."""
 
-    def evaluate(matrix: Array) -> tuple[float, Array]:
-        shares = matrix @ points
-        depths = width / 2 - shares[shares < width / 2]
-        rounded = np.minimum(depths, width)
-        return tau / width * rounded @ (depths - rounded / 2) - np.linalg.slogdet(matrix)[1], shares
+    def evaluate(matrix: Array) -> tuple[float, factors.Outside]:
+        outside = hinge(matrix, width)
+        return tau * outside.penalty - np.linalg.slogdet(matrix)[1], outside
 
-    (value, shares), length = evaluate(unmixer), 1.0
+    (value, outside), length = evaluate(unmixer), 1.0
     for _ in range(_MOST_STEPS):
-        step, gain = _newton_step(shares, tau, width)
+        step, gain = _newton_step(outside, tau, width)
         if gain < _LEAST_GAIN:
             break
         # While the norm of D is below 1, the simplex cannot turn inside out.
         length = min(1, 4 * length, 0.5 / float(np.linalg.norm(step)))
         for _ in range(40):
             trial = unmixer + length * step @ unmixer
-            trial_value, shares = evaluate(trial)
+            trial_value, outside = evaluate(trial)
             if trial_value <= value - 0.1 * length * gain:
                 break
             length /= 3
@@ -155,21 +165,15 @@ def _descend(unmixer: Array, points: Array, tau: float, width: float) -> Array:
     return unmixer
 
 
-def _newton_step(shares: Array, tau: float, width: float) -> tuple[Array, float]:
+def _newton_step(outside: factors.Outside, tau: float, width: float) -> tuple[Array, float]:
     """Return D, and the rate at which it lowers the objective.
 
     The curvature of −log|det(I + D)| is at most that of ½‖D‖². With that in its place, each facet
     has a small system of its own, made from the pixels near it.
     """
-    n = len(shares)
-    slopes, curvatures = np.eye(n), np.tile(np.eye(n), (n, 1, 1))
-    for facet in range(n):
-        outside = shares.take(np.flatnonzero(shares[facet] < width / 2), axis=1)
-        pushes = np.minimum(0.5 - outside[facet] / width, 1)
-        slopes[facet] += tau * (outside @ pushes)
-        near = outside[:, pushes < 1]
-        curvatures[facet] += tau / width * (near @ near.T)
-    inverses = np.linalg.inv(curvatures)
+    pushed, products = outside.sums()
+    identity = np.eye(len(pushed))
+    slopes, inverses = identity + tau * pushed, np.linalg.inv(identity + tau / width * products)
     # The rows of D must add up to zero, so that each pixel's shares still add up to one.
     multipliers = np.linalg.solve(inverses.sum(axis=0), np.einsum("kij,kj->i", inverses, slopes))
     step = np.einsum("kij,kj->ki", inverses, slopes - multipliers)

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from hsilab.algorithms import checks, known_spectra, registry
 from hsilab.algorithms.blocks import Pixels, prepared
 from hsilab.algorithms.moments import rank
-from hsilab.backends import linear, solvers
+from hsilab.backends import Crossover, factors, linear
 from hsilab.cube import CubeLike
 from hsilab.library import Library
 from hsilab.pixels import memory
@@ -22,7 +22,11 @@ _BLOCK_BYTES = 2**27
 
 
 @registry.algorithm(
-    "estimate", "abundances", "Bioucas-Dias 2010", cost=registry.projection, gpu_from=None
+    "estimate",
+    "abundances",
+    "Bioucas-Dias 2010",
+    cost=registry.projection,
+    gpu_from=Crossover(pixels=2000, nanoseconds=150),
 )
 def sunsal(
     cube: CubeLike,
@@ -101,16 +105,11 @@ def _solve(
     extended = np.column_stack([spectra / length, np.full(n, _EXTRA_BAND)])
     gram = extended @ extended.T
     independent = rank(np.linalg.eigvalsh(gram if n <= pixels.bands else extended.T @ extended))
-    (rows, cols), origin, weights = (
-        pixels.valid.shape,
-        np.zeros(pixels.bands),
-        spectra.T / length**2,
-    )
-    row_bytes = 8 * cols * max(n, pixels.bands)
-    for span, block in pixels.blocks(
-        memory.row_runs(rows, row_bytes, min(_BLOCK_BYTES, memory.budget() // 4))
-    ):
-        targets = backend.get(linear.on(backend).project(block, origin, weights, np.float64))
-        targets -= sparsity / length**2
-        solved = solvers.on(backend).nonnegative(backend.put(targets), gram, independent, False)
+    (rows, cols), origin = pixels.valid.shape, np.zeros(pixels.bands)
+    weights, penalty = spectra.T / length**2, sparsity / length**2
+    block_bytes = min(_BLOCK_BYTES, memory.budget() // 4)
+    runs = memory.row_runs(rows, 8 * cols * max(n, pixels.bands), block_bytes)
+    for span, block in pixels.blocks(runs):
+        targets = linear.on(backend).project(block, origin, weights, np.float64)
+        solved = factors.on(backend).lasso(backend, targets, penalty, gram, independent)
         out[span, columns] = backend.get(solved)

@@ -1,7 +1,7 @@
-"""The iterations that factorise a matrix of pixels into shares and spectra.
+"""The iterations of the published baselines, which factorise pixels into shares and spectra.
 
-They pass over the pixels thousands of times, so they see them only along a few orthonormal `axes`,
-a (bands, dimensions) array. The kernels call those coordinates the *points*.
+`descend` and `multiply` pass over the pixels thousands of times, so they see them only along a few
+orthonormal `axes`, a (bands, dimensions) array. Those coordinates are called the *points*.
 """
 
 from collections.abc import Callable, Sequence
@@ -35,6 +35,24 @@ class Trial(NamedTuple):
     """A function that brings the (pixels, n) shares to the host."""
 
 
+class Outside(NamedTuple):
+    """How the pixels lie outside a simplex, under a hinge whose corner is rounded over a width w.
+
+    A pixel's *depth* beyond a facet is w/2 less its share, and its *push* is depth / w, clipped to
+    the range from 0 to 1. The pixel is *near* the facet if the push is neither 0 nor 1.
+    """
+
+    penalty: float
+    """The sum of push · (depth − push · w/2) over all pixels and facets."""
+    sums: Callable[[], tuple[Array, Array]]
+    """A function that returns two sums of the pixels' shares a for each facet: Σ push · a over all
+    pixels, as (n, n), and Σ aaᵀ over the near ones, as (n, n, n)."""
+
+
+Hinge = Callable[[Array, float], Outside]
+"""A function of Q and w. The shares are Q times the pixel's scores, with a 1 after them."""
+
+
 class Operations(Protocol):
     def largest(self, block: Matrix) -> float:
         """Return the block's largest value."""
@@ -60,6 +78,14 @@ class Operations(Protocol):
 
         Both `start` and the result are the (pixels, n) shares and the (n, bands) spectra.
         """
+
+    def hinge(self, scores: Matrix) -> Hinge:
+        """Return the hinge of `hsilab.minvol` for the pixels' (pixels, n − 1) float64 scores."""
+
+    def lasso(
+        self, backend: Any, targets: Matrix, penalty: float, gram: Array, rank: int
+    ) -> Matrix:
+        """Do as `solvers.nonnegative` does, for `targets` less the penalty. It may change them."""
 
 
 on = implementations_of(Operations)

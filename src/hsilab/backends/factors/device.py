@@ -1,4 +1,4 @@
-"""Factorisations on CUDA and OpenCL devices. No step waits for the host."""
+"""Factorisations on CUDA and OpenCL devices."""
 
 import math
 from functools import partial
@@ -12,19 +12,25 @@ from hsilab.backends.factors import (
     LEAST_LOGIT,
     TINY,
     UNPENALISED,
+    Hinge,
+    Outside,
     Streams,
     Trial,
     draw_starts,
+    reference,
     share_steps,
 )
 from hsilab.backends.linear.device import project
 from hsilab.backends.runtime.device import Device, DeviceArray, Launch, groups_for
+from hsilab.backends.solvers import CONVERGED, DEPENDENT
 from hsilab.pixels import memory
 from hsilab.pixels.stages import tracked
 from hsilab.typing import Array
 
 _SOURCE = Path(__file__).with_name("kernels.c")
 _SCALING = Path(__file__).with_name("scaling.c")
+_HINGE = Path(__file__).with_name("hinge.c")
+_LASSO = Path(__file__).with_name("lasso.c")
 _MOST_COLUMNS = 64
 """The most sums that a thread of the kernel `weigh` keeps in its registers."""
 
@@ -70,6 +76,12 @@ def descend(
     return trials
 
 
+def _summing(width: int, all_bands: bool) -> dict[str, int]:
+    """Return the constants with which the kernel `weigh` adds up `width` columns."""
+    registers = 128 if width <= 28 else 256
+    return {"ALL_BANDS": all_bands, "CHUNK": min(width, _MOST_COLUMNS), "REGISTERS": registers}
+
+
 class _Descent:
     """A stack of starts, which take each step together. kernels.c explains the arrays."""
 
@@ -77,9 +89,8 @@ class _Descent:
         device, (count, width), starts = units.device, points.shape, len(streams)
         self._device, self._units, self._points, self._rows = device, units, points, starts * n
         self._kernel = partial(
-            device.kernel, _SOURCE, N=n, QUADS=width // 4, BANDS=units.shape[1], ALL_BANDS=False,
-            CHUNK=min(width, _MOST_COLUMNS), INNER_STEPS=INNER_STEPS, LEAST_LOGIT=LEAST_LOGIT,
-            REGISTERS=128 if width <= 28 else 256,
+            device.kernel, _SOURCE, N=n, QUADS=width // 4, BANDS=units.shape[1],
+            INNER_STEPS=INNER_STEPS, LEAST_LOGIT=LEAST_LOGIT, **_summing(width, all_bands=False),
         )  # fmt: skip
         empty, rows = partial(device.empty, dtype=np.float32), self._rows
         drawn, factors = draw_starts(streams, n, count)
@@ -120,11 +131,11 @@ class _Descent:
 
     def _plan_weighing(self, width: int, all_bands: bool) -> tuple[Launch, DeviceArray]:
         """Return the launch that weighs the points or the pixels, and the parts that it fills."""
-        count, rows, chunk = len(self._points), self._rows, min(width, _MOST_COLUMNS)
-        per_part = groups_for(rows, 32) * groups_for(width, chunk)
+        count, rows = len(self._points), self._rows
+        per_part = groups_for(rows, 32) * groups_for(width, _MOST_COLUMNS)
         span, part_count = _split(count, 2 * self._device.units // per_part, 32)
         parts = self._device.empty((part_count, rows, width + 2), np.float32)
-        launch = self._kernel("weigh", ALL_BANDS=all_bands, CHUNK=chunk).bind(
+        launch = self._kernel("weigh", **_summing(width, all_bands)).bind(
             part_count * per_part, 256, self._points, self._units, count, span, rows,
             self._random_logits, self._headings, parts,
         )  # fmt: skip
@@ -140,7 +151,7 @@ class _Descent:
     def trials(self) -> list[Trial]:
         device, shares, bands = self._device, self._shares, self._units.shape[1]
         starts, count, n = shares.shape
-        kernel = partial(self._kernel, ALL_BANDS=True, CHUNK=min(bands, _MOST_COLUMNS))
+        kernel = partial(self._kernel, **_summing(bands, all_bands=True))
         weigh, parts = self._plan_weighing(bands, all_bands=True)
         weigh()
         spectra = device.empty((starts, n, bands), np.float32)
@@ -205,3 +216,47 @@ def multiply(
             launch()
         backend.pace(2 * count * n * (width + n))
     return backend.get(shares), backend.get(spectra[steps % 2])
+
+
+def hinge(scores: DeviceArray) -> Hinge:
+    device, count, n = scores.device, len(scores), scores.shape[1] + 1
+    span, part_count = _split(count, 16 * device.units // n, 128)
+    totals = device.empty((n, n * n + n + 1), float)
+    parts = device.empty((part_count, *totals.shape), float)
+    find_parts = device.kernel(_HINGE, "facet_sums", N=n)
+    add_parts = device.kernel(_HINGE, "add_parts", N=n).bind(
+        groups_for(math.prod(totals.shape), 8), 256, parts, part_count, totals
+    )
+
+    def measure(unmixer: Array, width: float) -> Outside:
+        placed = device.put(unmixer)
+        find_parts(part_count * n, 128, scores, count, span, placed, np.float64(width), parts)
+        add_parts()
+        found = device.get(totals)
+        # The kernel adds up points, and the unmixer turns those sums into sums of shares.
+        products, pushed = found[:, : n * n].reshape(n, n, n), found[:, n * n : -1]
+        return Outside(
+            found[:, -1].sum(), lambda: (pushed @ unmixer.T, unmixer @ products @ unmixer.T)
+        )
+
+    return measure
+
+
+def lasso(
+    backend: Device, targets: DeviceArray, penalty: float, gram: Array, rank: int
+) -> DeviceArray:
+    (count, n), threads = targets.shape, min(128, 32 * groups_for(len(gram), 32))
+    local_bytes = 28 * rank + 12 * threads + 64  # These are the kernel's SHARED arrays.
+    if backend.is_serial or local_bytes > backend.local_bytes:
+        solved: DeviceArray = reference.lasso(backend, targets, penalty, gram, rank)
+        return solved
+    launch = backend.kernel(
+        _LASSO, "lasso", N=n, MOST=rank, THREADS=threads, DEPENDENT=DEPENDENT, CONVERGED=CONVERGED
+    )
+    groups = min(count, 8 * backend.units, 1 + backend.scratch_bytes() // (8 * (rank + 2) * n))
+    inputs = targets, np.float64(penalty), backend.put(gram)
+    workspace = backend.empty((groups, rank + 2, n), float), backend.empty((groups, n), np.int32)
+    out = backend.empty(targets.shape, np.float32)
+    for run in backend.batches(count, 4 * (rank + 2) ** 2 * n, groups):
+        launch(groups, threads, *inputs, run.start, run.stop, *workspace, out)
+    return out

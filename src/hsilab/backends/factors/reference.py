@@ -5,13 +5,15 @@ from operator import methodcaller
 
 import numpy as np
 
-from hsilab.backends import linear
-from hsilab.backends.base import Backend
+from hsilab.backends import linear, solvers
+from hsilab.backends.base import Backend, Matrix
 from hsilab.backends.factors import (
     INNER_STEPS,
     LEAST_LOGIT,
     TINY,
     UNPENALISED,
+    Hinge,
+    Outside,
     Streams,
     Trial,
     draw_starts,
@@ -165,3 +167,34 @@ class _Part:
         gains *= shares
         np.maximum(gains, TINY, out=shares)
         return self.products()
+
+
+def hinge(scores: Array) -> Hinge:
+    points = np.ones((scores.shape[1] + 1, len(scores)))
+    points[:-1] = scores.T
+
+    def measure(unmixer: Array, width: float) -> Outside:
+        shares = unmixer @ points
+        depths = width / 2 - shares[shares < width / 2]
+        rounded = np.minimum(depths, width)
+        penalty = rounded @ (depths - rounded / 2) / width
+        return Outside(penalty, partial(_facet_sums, shares, width))
+
+    return measure
+
+
+def _facet_sums(shares: Array, width: float) -> tuple[Array, Array]:
+    n = len(shares)
+    pushed, products = np.empty((n, n)), np.empty((n, n, n))
+    for facet in range(n):
+        outside = shares.take(np.flatnonzero(shares[facet] < width / 2), axis=1)
+        pushes = np.minimum(0.5 - outside[facet] / width, 1)
+        near = outside[:, pushes < 1]
+        pushed[facet], products[facet] = outside @ pushes, near @ near.T
+    return pushed, products
+
+
+def lasso(backend: Backend, targets: Matrix, penalty: float, gram: Array, rank: int) -> Matrix:
+    lowered = backend.get(targets)
+    lowered -= penalty
+    return solvers.on(backend).nonnegative(backend.put(lowered), gram, rank, False)
