@@ -109,11 +109,15 @@ PEERS: dict[str, Peers] = {
     # SPAMS finds plain archetypes, so its answer differs on some scenes, and its row then says so.
     "unmix": Peers(agreement.fit_gap, 0.2, [Candidate("SPAMS", "spams", packages.unmix)]),
     # SISAL's fixed number of steps ends near the minimum on mixtures, but often not on real scenes.
-    "minvol": Peers(baselines.unmixing_gap, 0.05, written(baselines.sisal, FLOAT64, ())),
+    "minvol": Peers(baselines.unmixing_gap, 0.05, written(baselines.sisal, FLOAT64)),
     # These two peers use all bands, where hsilab uses the leading directions.
     "sparse_nmf": Peers(baselines.unmixing_gap, 0.05, written(baselines.sparse_nmf, FLOAT32)),
     "edaa": Peers(baselines.unmixing_gap, 0.05, written(baselines.edaa, FLOAT32)),
-    "sunsal": Peers(agreement.abundance_gap, 5e-3, [Candidate("SPAMS", "spams", baselines.lasso)]),
+    "sunsal": Peers(
+        agreement.abundance_gap,
+        5e-3,
+        [Candidate("SPAMS", "spams", baselines.lasso), *written(baselines.active_sets, FLOAT64)],
+    ),
     "hyca": Peers(agreement.cube_gap, 1e-3, written(fitting.hyca, FLOAT32)),
     "hseg": Peers(agreement.merge_cost_gap, 1e-3, _HIGRA),
     # higra merges exactly, and RHSEG only approximates that.
