@@ -1,6 +1,5 @@
 """Spectral libraries, and the rules for comparing their spectra with a cube's pixels."""
 
-import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hsilab.cube import Cube, check_is_array
-from hsilab.errors import InputError
+from hsilab.errors import InputError, unknown
 from hsilab.pixels.gpu_arrays import on_host
 from hsilab.typing import Array
 
@@ -79,11 +78,7 @@ class Library:
         names = [names] if isinstance(names, str) else names
         for name in names:
             if name not in self.names:
-                near = difflib.get_close_matches(str(name), self.names, cutoff=0)
-                raise InputError(
-                    f"The library has no spectrum {name!r}. "
-                    f"The nearest names are {', '.join(map(repr, near))}."
-                )
+                raise unknown("spectrum", name, self.names, "the library")
         kept = [index for index, name in enumerate(self.names) if name in names]
         return Library(tuple(self.names[i] for i in kept), self.spectra[kept], self.wavelengths)
 

@@ -1,8 +1,7 @@
 """Reading and checking the workflow's configuration."""
 
-import difflib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.resolver import VersionedResolver
 
-from hsilab.errors import InputError
+from hsilab.errors import InputError, unknown
 from hsilab.experiments.config.layout import WORKFLOW
 
 Settings = dict[str, Any]
@@ -96,16 +95,6 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:
 def listed(value: Any) -> list[Any]:
     """A list, from a list or a lone value."""
     return value if isinstance(value, list) else [value]
-
-
-def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> InputError:
-    """Return the error for a name that is not among `known`, with the likely remedy."""
-    choices = sorted(set(known))
-    if nearest := difflib.get_close_matches(str(name), choices, n=1, cutoff=0.5):
-        hint = f"Did you mean {nearest[0]!r}?"
-    else:
-        hint = f"Choose from: {', '.join(choices)}." if choices else f"It has no {kind}s."
-    return InputError(f"Unknown {kind} {name!r}{f' in {where}' if where else ''}. {hint}")
 
 
 def validate(settings: Any, definition: str, source: str, file: str = "config") -> None:

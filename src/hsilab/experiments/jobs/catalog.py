@@ -11,8 +11,7 @@ from typing import Any
 
 import hsilab
 from hsilab.algorithms import registry
-from hsilab.errors import InputError
-from hsilab.experiments.config.settings import unknown
+from hsilab.errors import InputError, unknown
 from hsilab.experiments.jobs import cases
 from hsilab.experiments.jobs.job import REFERENCE
 from hsilab.experiments.jobs.outside import source

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from hsilab.errors import InputError
-from hsilab.experiments.config.settings import Settings, listed, unknown
+from hsilab.errors import InputError, unknown
+from hsilab.experiments.config.settings import Settings, listed
 from hsilab.experiments.jobs import scoring
 from hsilab.experiments.jobs.job import Job
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hsilab.backends import NAMES
-from hsilab.errors import InputError
+from hsilab.errors import InputError, unknown
 from hsilab.experiments.config import settings
 from hsilab.experiments.config.layout import SCENES, slug
 from hsilab.experiments.config.settings import Settings, listed
@@ -163,13 +163,13 @@ class Plan:
 
     def _manifest(self, name: str, params: Settings) -> Path:
         if name not in self._scenes:
-            raise settings.unknown("scene", name, self._scenes)
+            raise unknown("scene", name, self._scenes)
         scene = self._scenes[name]
         for key in params:
             if key.startswith(SCENE_PREFIX):
                 known = [SCENE_PREFIX + word for word in loading.parameter_names(scene)]
                 if key not in known:
-                    raise settings.unknown("parameter", key, known, f"the scene {name!r}")
+                    raise unknown("parameter", key, known, f"the scene {name!r}")
         if slug(name) not in self.scenes:
             registry.own_files(scene)  # This refuses a missing file before any job runs.
             self.scenes[slug(name)] = name, scene
@@ -184,7 +184,7 @@ def chosen_studies(value: Any, scale: str = "quick") -> list[str]:
         slow = {n: settings.built_in(f"studies/{n}").get("only_if_named", []) for n in known}
         names += [name for name in known if name not in names and scale not in slow[name]]
     for name in set(names) - set(known):
-        raise settings.unknown("study", name, known)
+        raise unknown("study", name, known)
     return names
 
 

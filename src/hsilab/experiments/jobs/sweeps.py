@@ -1,6 +1,6 @@
 """Completing a sweep that was given on the command line."""
 
-from hsilab.errors import InputError
+from hsilab.errors import InputError, unknown
 from hsilab.experiments.config import settings
 from hsilab.experiments.config.settings import Settings, listed
 from hsilab.experiments.jobs import catalog
@@ -43,5 +43,5 @@ def from_command_line(
         if name not in config.get("algorithms", {}):
             catalog.planned_arguments(name)  # This refuses a misspelt name.
     for name in () if algorithms else needed - known:
-        raise settings.unknown("parameter", name, known, "the studies' algorithms")
+        raise unknown("parameter", name, known, "the studies' algorithms")
     raise InputError("No study says what to run this sweep on. Give --algorithm and --scene.")

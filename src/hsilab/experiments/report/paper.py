@@ -10,7 +10,7 @@ from typing import Any
 import matplotlib
 import pandas as pd
 
-from hsilab.errors import InputError
+from hsilab.errors import InputError, unknown
 from hsilab.experiments.config.layout import METRICS, SCORES
 from hsilab.experiments.config.settings import Settings
 from hsilab.experiments.jobs import scoring, table_files
@@ -135,7 +135,7 @@ def _check_metric(rows: pd.DataFrame, name: str) -> None:
     saved_columns = rows.select_dtypes("number").dropna(axis=1, how="all")
     is_open = name.startswith(("own.", "stage.")) or scoring.declaration(name)
     if not is_open and name not in (*saved_columns, "seconds_min", "seconds_max", "repeats"):
-        raise selecting.unknown("column", name, [*scoring.METRICS, "own.NAME", "stage.NAME"])
+        raise unknown("column", name, [*scoring.METRICS, "own.NAME", "stage.NAME"])
     is_timed_only = not name.startswith(("own.", "sad@")) and any(w in name for w in _TIMED_ONLY)
     if is_timed_only and rows.seconds.isna().all():
         raise InputError(f"Only timed jobs have {name!r}. Give the sweep `timed: true`.")

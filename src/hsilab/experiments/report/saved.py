@@ -13,7 +13,7 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from hsilab.errors import InputError
+from hsilab.errors import InputError, unknown
 from hsilab.experiments.config.layout import METRICS
 from hsilab.experiments.jobs import table_files
 from hsilab.experiments.report import (
@@ -194,7 +194,7 @@ class Results:
         notes = []
         if against is not None:
             if test not in ranking.TESTS:
-                raise selecting.unknown("test", test, ranking.TESTS)
+                raise unknown("test", test, ranking.TESTS)
             selecting.select(jobs, None, against, None, None)
             count, name = draft.mark_significant(against, test, alpha), self._theme().name(against)
             tests = f"{count} test" + "s" * (count > 1)
@@ -338,7 +338,7 @@ def among(rows: pd.DataFrame, others: pd.DataFrame, keys: list[str]) -> Array:
 
 def _one_metric(jobs: pd.DataFrame, name: str | None) -> str:
     if len(found := selecting.metrics(jobs, name)) > 1:
-        raise selecting.unknown("column", name, found)
+        raise unknown("column", name, found)
     return found[0]
 
 

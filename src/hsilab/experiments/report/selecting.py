@@ -1,13 +1,12 @@
 """Choosing rows and columns of metrics.csv by the names that users give them."""
 
-import difflib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
-from hsilab.errors import InputError
+from hsilab.errors import InputError, unknown
 from hsilab.experiments.jobs import scoring
 from hsilab.experiments.report.tables import heading
 
@@ -23,13 +22,6 @@ def listed(value: Any) -> list[Any]:
     if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
         return list(value)
     return [] if value is None else [value]
-
-
-def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
-    choices = list(dict.fromkeys(map(str, known)))
-    nearest = difflib.get_close_matches(str(name), choices, n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}.")
 
 
 def select(

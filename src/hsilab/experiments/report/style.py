@@ -8,8 +8,8 @@ import matplotlib
 from matplotlib import font_manager, style
 from matplotlib.lines import Line2D
 
-from hsilab.errors import InputError
-from hsilab.experiments.report.selecting import listed, unknown
+from hsilab.errors import InputError, unknown
+from hsilab.experiments.report.selecting import listed
 from hsilab.io import drawing
 
 _RELATIVE = ("axes.titlesize", "legend.fontsize", "xtick.labelsize", "ytick.labelsize")

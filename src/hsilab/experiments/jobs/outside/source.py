@@ -10,7 +10,7 @@ from importlib.machinery import PathFinder
 from inspect import Parameter
 from pathlib import Path
 
-from hsilab.experiments.config.settings import unknown
+from hsilab.errors import unknown
 
 Arguments = dict[str, Parameter]
 """A function's arguments after the cube, by name."""
