@@ -10,9 +10,9 @@ from rasterio.transform import RPCTransformer
 
 import hsilab
 from hsilab import Cube, Georeference, InputError
-from hsilab.io import raw
 from hsilab.pixels import memory
 from hsilab.pixels.lazy import Windows
+from hsilab.pixels.units import calibrated
 
 DATA = np.random.default_rng(0).uniform(1, 2, (9, 8, 7))
 CENTRES = np.linspace(400, 1000, 7)
@@ -54,7 +54,7 @@ def test_a_window_of_a_calibrated_file_is_read_late_once_and_alone(monkeypatch):
     monkeypatch.setattr(memory, "budget", lambda: DATA.nbytes)
     stored, asked = DATA.copy(), []
     stored[3, 4] = -1
-    data, nodata = raw.calibrated(watched(stored, asked), 2, 1, -1)
+    data, nodata = calibrated(watched(stored, asked), 2, 1, -1)
     part = Cube(data, CENTRES, nodata=nodata).select((500, 800))[2:6, 3:7]
     assert not asked
     expected = hsilab.rx(np.where(stored < 0, np.nan, stored)[2:6, 3:7, 1:5], backend="numpy")

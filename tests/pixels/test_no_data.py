@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from support import BANDS, mixture, write_envi
 
 import hsilab
-from hsilab.io.raw import Rows
 from hsilab.pixels import screening, screening_kernels
+from hsilab.pixels.lazy import Windows
 from hsilab.pixels.survey import Surveyor
 
 COUNTS = np.rint(5000 * mixture(30, 40)[0])
@@ -21,7 +21,7 @@ def surveyed(data, **declared):
     """Survey in plain NumPy, and check that streaming the cube changes nothing."""
     found, streamed = (
         Surveyor(hsilab.Cube(values, **declared)).survey(partial(screening.screen, values))
-        for values in (data, Rows(data.shape, data.dtype, lambda start, stop: data[start:stop]))
+        for values in (data, Windows(data.shape, data.dtype, lambda *window: data[window]))
     )
     np.testing.assert_array_equal(found.valid, streamed.valid)
     np.testing.assert_array_equal(found.good_bands, streamed.good_bands)

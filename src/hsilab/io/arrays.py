@@ -10,8 +10,9 @@ import numpy as np
 
 from hsilab.cube import Cube
 from hsilab.errors import InputError
-from hsilab.io import raw
 from hsilab.library import Library
+from hsilab.pixels.lazy import windowed
+from hsilab.pixels.units import nanometres
 from hsilab.typing import Array
 
 # The variables that may give the size of an image whose pixels are listed, in lower case, and
@@ -49,7 +50,7 @@ def read(path: Path, variable: str | None) -> Cube | Library:
     elif size and data.ndim == 2:
         data = fold_columns(np.asarray(data), size.rows, size.cols)
     elif isinstance(data, _Reversed):
-        data = raw.windowed(data.shape, data.dtype, data.read_window)
+        data = windowed(data.shape, data.dtype, data.read_window)
     axes = [
         np.ravel(array)
         for key, array in arrays.items()
@@ -57,7 +58,7 @@ def read(path: Path, variable: str | None) -> Cube | Library:
         and array.dtype.kind in "fiu"
         and math.prod(array.shape) == data.shape[2]
     ]
-    wavelengths = raw.nanometres(axes[0]) if axes else None
+    wavelengths = nanometres(axes[0]) if axes else None
     return Cube(data, wavelengths, variable=None if isinstance(data, np.memmap) else name)
 
 
@@ -87,7 +88,7 @@ def _usgs_library(arrays: Mapping[str, Any]) -> Library | None:
         return None
     names = rows if rows.dtype.kind == "U" else ["".join(map(chr, row)) for row in rows.astype(int)]
     spectra = table[:, 3:].T
-    return Library(tuple(name.strip() for name in names[3:]), spectra, raw.nanometres(table[:, 0]))
+    return Library(tuple(name.strip() for name in names[3:]), spectra, nanometres(table[:, 0]))
 
 
 def fold_columns(matrix: Array, rows: int, cols: int) -> Array:

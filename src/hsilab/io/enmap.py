@@ -6,9 +6,10 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from hsilab.io import metadata, raw
+from hsilab.io import metadata
 from hsilab.io.failures import note
 from hsilab.io.metadata import Metadata
+from hsilab.pixels.units import nanometres
 
 # A product's files have the same start to their names.
 _IMAGE = re.compile(r"(.*)SPECTRAL_IMAGE(_VNIR|_SWIR)?(_COG)?\.(TIFF?|BSQ|BIL|BIP)", re.IGNORECASE)
@@ -58,4 +59,4 @@ def band_metadata(image: Path, bands: int, dtype: np.dtype) -> Metadata:
         return Metadata()
     # Products hold integers. An image of floats has been converted by someone already.
     calibration = None if dtype.kind == "f" else metadata.calibration(gains, offsets)
-    return Metadata(raw.nanometres(centres, "nm"), calibration=calibration, nodata=nodata)
+    return Metadata(nanometres(centres, "nm"), calibration=calibration, nodata=nodata)

@@ -12,10 +12,11 @@ from rasterio.windows import Window
 
 from hsilab.cube import Cube, Georeference
 from hsilab.errors import InputError
-from hsilab.io import enmap, formats, gdal, metadata, raw
+from hsilab.io import enmap, formats, gdal, metadata
 from hsilab.io.envi_header import TYPES, Header
 from hsilab.io.failures import explained, note
 from hsilab.io.metadata import Metadata
+from hsilab.pixels.lazy import windowed
 from hsilab.typing import Array
 
 
@@ -76,7 +77,7 @@ def read_raster(path: Path, variable: str | None, driver: str) -> Cube:
                         page.read(numbers, out, window=window)
         return np.moveaxis(values.reshape(shape[2], *values.shape[2:]), 0, 2)
 
-    return known.cube(raw.windowed(shape, dtype, read_window), valid, place or _place_in(header))
+    return known.cube(windowed(shape, dtype, read_window), valid, place or _place_in(header))
 
 
 def _read_each_band(page: Any, window: Window, out: Array) -> None:

@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 
 from hsilab.cube import Cube, Georeference
 from hsilab.errors import InputError
-from hsilab.io import formats, locations, products, raw
+from hsilab.io import formats, locations, products
 from hsilab.io.failures import explained
 from hsilab.io.variables import Variables
 from hsilab.pixels import memory
+from hsilab.pixels.lazy import windowed
 from hsilab.typing import Array
 
 _ROWS_AT_ONCE = 64
@@ -104,7 +105,7 @@ class LookupTable:
 
         valid = swath.declared_valid
         return Cube(
-            raw.windowed((*self.rows.shape, bands), dtype, read_window),
+            windowed((*self.rows.shape, bands), dtype, read_window),
             swath.wavelengths,
             valid=self.rows >= 0 if valid is None else self.apply(valid, fill=False),
             good_bands=swath.declared_bands,

@@ -7,9 +7,8 @@ import numpy as np
 
 from hsilab.cube import Cube, Georeference
 from hsilab.errors import InputError
-from hsilab.io import raw
 from hsilab.io.envi_header import Header
-from hsilab.pixels.units import wavelengths_in
+from hsilab.pixels.units import calibrated, nanometres, wavelengths_in
 from hsilab.typing import Array
 
 
@@ -30,7 +29,7 @@ class Metadata:
 
     def cube(self, stored: Any, valid: Array | None, place: Georeference | None) -> Cube:
         gains, offsets = self.calibration or (1, 0)
-        data, nodata = raw.calibrated(stored, gains, offsets, self.nodata)
+        data, nodata = calibrated(stored, gains, offsets, self.nodata)
         return Cube(
             data,
             self.wavelengths,
@@ -77,7 +76,7 @@ def from_header(header: Header, bands: int, has_alpha: bool = False) -> Metadata
 
     wavelengths = named("wavelength") if header.numbers("wavelength") is None else None
     if wavelengths is None and (values := per_band("wavelength")) is not None:
-        wavelengths = raw.nanometres(values, header.text("wavelength units"))
+        wavelengths = nanometres(values, header.text("wavelength units"))
     # Reflectance gains lead straight from the stored values to reflectance.
     kind = "data reflectance" if header.text("data reflectance gain values") else "data"
     scale = scale_factor(header) if kind == "data" else 1

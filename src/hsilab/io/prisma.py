@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from hsilab.cube import Cube, Georeference
-from hsilab.io import locations, raw
+from hsilab.io import locations
 from hsilab.pixels.lazy import Windows
+from hsilab.pixels.units import calibrated
 from hsilab.typing import Array
 
 _PIXEL_METRES = 30.0
@@ -57,7 +58,7 @@ def read(attributes: Any, swath: Any) -> Cube:
 
     rows, _, cols = detectors[0].shape
     stored = Windows((rows, cols, len(order)), np.float32, read_window)
-    data, _ = raw.calibrated(stored, np.take(gains, order), np.take(offsets, order), None)
+    data, _ = calibrated(stored, np.take(gains, order), np.take(offsets, order), None)
     place, fields = None, swath.get("Geolocation Fields", {})
     if "Epsg_Code" in attributes:  # The corners are given as pixel centres.
         left = number("Product_ULcorner_easting") - _PIXEL_METRES / 2

@@ -10,9 +10,11 @@ import numpy as np
 
 from hsilab.cube import Cube
 from hsilab.errors import InputError
-from hsilab.io import emit, locations, prisma, raw
+from hsilab.io import emit, locations, prisma
 from hsilab.io.sensors import PRODUCTS, Product
 from hsilab.io.variables import Variable, Variables, text
+from hsilab.pixels.lazy import windowed
+from hsilab.pixels.units import calibrated, nanometres
 from hsilab.typing import Array
 
 # The names that a dimension of rows, of columns and of bands may have.
@@ -114,8 +116,8 @@ def _cube(file: Variables, product: Product, source: Variable, dims: Sequence[st
             f"{file.path}: {source.name} has {gain.size} scale factors and {offset.size} offsets "
             f"for {bands} bands."
         )
-    stored = raw.windowed(shape, source.dtype, read_window)
-    data, nodata = raw.calibrated(stored, gain / divisor, offset, fill)
+    stored = windowed(shape, source.dtype, read_window)
+    data, nodata = calibrated(stored, gain / divisor, offset, fill)
     wavelengths = _wavelengths(file, product, source, axes[2])
     flags = [one for one in file.matching(product.no_data) if one.shape == (rows, cols)]
     return Cube(
@@ -197,10 +199,10 @@ def _per_band(
 def _wavelengths(file: Variables, product: Product, source: Variable, axis: int) -> Array | None:
     names = (product.detectors.get(source.name, ""), *_WAVELENGTHS)
     if found := _per_band(file, source, names, source.shape[axis]):
-        return raw.nanometres(*found)
+        return nanometres(*found)
     # The coordinates of a dimension such as "band" may be mere numbers, unless they have a unit.
     found = _per_band(file, source, [source.dims[axis]], source.shape[axis])
-    return raw.nanometres(*found) if found and found[1] else None
+    return nanometres(*found) if found and found[1] else None
 
 
 def _good_bands(
@@ -227,7 +229,7 @@ def _joined(detectors: list[Cube]) -> Cube:
 
     dtype = np.result_type(*(one.data.dtype for one in detectors))
     return Cube(
-        raw.windowed((*first.shape[:2], bands), dtype, read_window),
+        windowed((*first.shape[:2], bands), dtype, read_window),
         centres[order] if has_wavelengths else None,
         nodata=first.nodata,
         georeference=first.georeference,

@@ -1,40 +1,17 @@
-"""What the raster formats share: raw layouts, and reading on demand."""
+"""Cubes that are stored as plain values, in one of the three interleaves."""
 
 import math
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from hsilab.errors import InputError
 from hsilab.io.failures import note
-from hsilab.pixels.lazy import LazyArray, is_small, windowed
-from hsilab.pixels.units import calibrated, nanometres
-from hsilab.typing import Array
-
-__all__ = ["INTERLEAVES", "Rows", "calibrated", "lazy", "mapped", "nanometres", "windowed"]
+from hsilab.pixels.lazy import windowed
 
 # The axes of (rows, cols, bands) in the order in which each interleave stores them.
 INTERLEAVES = {"bsq": (2, 0, 1), "bil": (0, 2, 1), "bip": (0, 1, 2)}
-
-
-class Rows(LazyArray):
-    """A lazy array whose rows come from a function."""
-
-    def __init__(
-        self, shape: tuple[int, ...], dtype: DTypeLike, read: Callable[[int, int], Array]
-    ) -> None:
-        self.shape, self.dtype, self._read = shape, np.dtype(dtype), read
-
-    def read_rows(self, start: int, stop: int) -> Array:
-        return self._read(start, stop)
-
-
-def lazy(shape: tuple[int, ...], dtype: DTypeLike, read: Callable[[int, int], Array]) -> Any:
-    """Read a small array now. Return a large one as `Rows`, which calls `read` when indexed."""
-    return read(0, shape[0]) if is_small(shape, dtype) else Rows(shape, dtype, read)
 
 
 def mapped(

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from hsilab.errors import InputError
-from hsilab.io import raw, spectra_formats, text_table
+from hsilab.io import spectra_formats, text_table
 from hsilab.io.spectra_formats import Columns
 from hsilab.io.spreadsheet import protect, unprotect
 from hsilab.io.text_table import NUMBER, Line
 from hsilab.library import Library, as_spectra, resample
+from hsilab.pixels.units import nanometres
 from hsilab.typing import Array
 
 _AXIS = re.compile(
@@ -216,10 +217,10 @@ def _check_axis(path: Path, axis: Array) -> None:
 
 def _nanometres(heading: str, axis: Array) -> Array | None:
     if _WAVENUMBER.search(heading):
-        return raw.nanometres(axis, "wavenumber")
+        return nanometres(axis, "wavenumber")
     if unit := _AXIS_UNIT.search(heading):
-        return raw.nanometres(axis, unit[1].lower())
-    return None if _INDEX.fullmatch(heading) else raw.nanometres(axis)
+        return nanometres(axis, unit[1].lower())
+    return None if _INDEX.fullmatch(heading) else nanometres(axis)
 
 
 def _on_one_grid(
