@@ -9,8 +9,8 @@ from support import BANDS, mixture
 
 import hsilab
 from hsilab.algorithms import abundances, blocks
+from hsilab.algorithms.selecting_spectra import select
 from hsilab.backends.solvers import cpu, reference
-from hsilab.library import select
 
 CUBE, SPECTRA, SHARES = mixture(6, 8)
 STUB = np.where(np.arange(BANDS) < 2, 0.3, np.nan)

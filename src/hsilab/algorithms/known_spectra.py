@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hsilab.algorithms.blocks import Pixels
+from hsilab.algorithms.selecting_spectra import Selection, select
 from hsilab.backends import Matrix, linear
 from hsilab.cube import Cube
 from hsilab.errors import InputError
-from hsilab.library import Library, Selection, as_floats, as_spectra, select
+from hsilab.library import Library, as_floats, as_spectra
 from hsilab.pixels import labelled, memory, sampling
 from hsilab.typing import Array
 

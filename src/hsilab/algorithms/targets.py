@@ -9,10 +9,10 @@ from hsilab.algorithms import backgrounds, known_spectra, registry
 from hsilab.algorithms.backgrounds import Background
 from hsilab.algorithms.blocks import Pixels, prepared
 from hsilab.algorithms.rx import whitened_background
+from hsilab.algorithms.selecting_spectra import Selection
 from hsilab.backends import Crossover, Matrix, comparing, linear
 from hsilab.cube import CubeLike
 from hsilab.errors import InputError
-from hsilab.library import Selection
 from hsilab.pixels.stages import stage
 from hsilab.typing import Array
 

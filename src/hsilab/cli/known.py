@@ -9,12 +9,13 @@ import numpy as np
 
 import hsilab
 from hsilab.algorithms.backgrounds import Background
+from hsilab.algorithms.selecting_spectra import select
 from hsilab.cli import opening
 from hsilab.cli.analysis import Analysis
 from hsilab.cli.options import Part
 from hsilab.errors import InputError
 from hsilab.experiments.jobs import catalog
-from hsilab.library import Library, select
+from hsilab.library import Library
 
 
 def background(path: Path | None, algorithm: str) -> Callable[[Analysis], dict[str, Any]]:
