@@ -37,11 +37,11 @@ from .algorithms.topics import plsa as plsa
 from .algorithms.unmix import unmix as unmix
 from .algorithms.vca import vca as vca
 from .cube import Cube as Cube
-from .cube import Georeference as Georeference
 from .errors import BackendError as BackendError
 from .errors import HsilabError as HsilabError
 from .errors import InputError as InputError
 from .experiments.results import results as results
+from .georeference import Georeference as Georeference
 from .io.reading import read as read
 from .io.saving import write as write
 from .library import Library as Library

@@ -13,8 +13,9 @@ import numpy as np
 from hsilab.cli import opening
 from hsilab.cli.calling import call
 from hsilab.cli.request import Request, Task
-from hsilab.cube import Cube, Georeference
+from hsilab.cube import Cube
 from hsilab.errors import InputError
+from hsilab.georeference import Georeference
 from hsilab.io import atomic, destinations, reading, writing
 from hsilab.typing import Array
 

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 from spectral.io.erdas import read_erdas_lan_header
 
-from hsilab.cube import Cube, Georeference
+from hsilab.cube import Cube
 from hsilab.errors import InputError
+from hsilab.georeference import Georeference
 from hsilab.io import raw
 
 _PACKINGS = {0: "u1", 2: "i2"}

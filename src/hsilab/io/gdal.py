@@ -15,8 +15,8 @@ from rasterio.control import GroundControlPoint
 from rasterio.crs import CRS
 from rasterio.errors import CRSError, NotGeoreferencedWarning
 
-from hsilab.cube import Georeference
 from hsilab.errors import InputError
+from hsilab.georeference import Georeference
 from hsilab.io import metadata, offline
 from hsilab.io.envi_header import GeoFields, Header, geo_lines
 from hsilab.io.metadata import Metadata

@@ -10,8 +10,9 @@ import rasterio
 from rasterio.enums import ColorInterp, Interleaving, MaskFlags
 from rasterio.windows import Window
 
-from hsilab.cube import Cube, Georeference
+from hsilab.cube import Cube
 from hsilab.errors import InputError
+from hsilab.georeference import Georeference
 from hsilab.io import enmap, formats, gdal, metadata
 from hsilab.io.envi_header import TYPES, Header
 from hsilab.io.failures import explained, note

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hsilab.cube import Cube, Georeference
+from hsilab.cube import Cube
 from hsilab.errors import InputError
+from hsilab.georeference import Georeference
 from hsilab.io import formats, locations, products
 from hsilab.io.failures import explained
 from hsilab.io.variables import Variables

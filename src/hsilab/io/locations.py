@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hsilab.cube import Georeference
+from hsilab.georeference import Georeference
 from hsilab.io.failures import note
 from hsilab.io.variables import Variable, Variables, text
 from hsilab.typing import Array

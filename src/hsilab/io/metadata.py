@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from hsilab.cube import Cube, Georeference
+from hsilab.cube import Cube
 from hsilab.errors import InputError
+from hsilab.georeference import Georeference
 from hsilab.io.envi_header import Header
 from hsilab.pixels.units import calibrated, nanometres, wavelengths_in
 from hsilab.typing import Array

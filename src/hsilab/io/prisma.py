@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from hsilab.cube import Cube, Georeference
+from hsilab.cube import Cube
+from hsilab.georeference import Georeference
 from hsilab.io import locations
 from hsilab.pixels.lazy import Windows
 from hsilab.pixels.units import calibrated

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from hsilab.cube import Georeference
 from hsilab.errors import InputError
+from hsilab.georeference import Georeference
 from hsilab.io import envi_header, raw
 from hsilab.io.formats import GEOTIFF_SUFFIXES
 from hsilab.library import Library
