@@ -12,7 +12,8 @@ _KNOWN_SUFFIXES = {
     *formats.TEXT_SUFFIXES,
     *formats.GDAL_SUFFIXES,
     *formats.UNREAD,
-    *(".mat", ".npy", ".npz", ".nc", ".h5", ".hdf", ".hdf5", ".he5", ".zarr", ".lan", ".gis"),
+    *formats.ARRAY_SUFFIXES,
+    *(".zarr", ".lan", ".gis"),
     *(".sli", ".json", ".geojson", ".xml", ".gpkg", ".shp", ".kml", ".pdf", ".svg", ".gif"),
 }
 # What GDAL, QGIS, ArcGIS and ENVI add to a raster's name for its overviews, statistics and mask.

@@ -14,6 +14,7 @@ from hsilab.io.failures import explained
 GEOTIFF_SUFFIXES = (".tif", ".tiff")
 GDAL_SUFFIXES = (".vrt", ".jp2", ".ntf", ".png", ".jpg", ".jpeg", ".bmp")
 """Files with these suffixes go to GDAL even if an ENVI header lies beside them."""
+ARRAY_SUFFIXES = (".mat", ".npy", ".npz", ".nc", ".h5", ".hdf", ".hdf5", ".he5")
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".asc")
 _SIGNATURES = {
     b"\x93NUMPY": "arrays",

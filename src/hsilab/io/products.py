@@ -13,16 +13,13 @@ from hsilab.errors import InputError
 from hsilab.io import emit, locations, prisma
 from hsilab.io.sensors import PRODUCTS, Product
 from hsilab.io.variables import Variable, Variables, text
+from hsilab.pixels import labelled
 from hsilab.pixels.lazy import windowed
 from hsilab.pixels.units import calibrated, nanometres
 from hsilab.typing import Array
 
 # The names that a dimension of rows, of columns and of bands may have.
-_DIMENSIONS = (
-    r"y|ydim|lat(itude)?|northing|(number_of_)?(rows?|lines?|scans?)|height|(down|along)_?track",
-    r"x|xdim|lon(gitude)?|easting|col(umn)?s?|samples?|(ccd_)?pixels(_per_line)?|width|a?cross_?track",
-    r".*(band|wave|channel|spectr).*|wv?l|lambda",
-)
+_DIMENSIONS = labelled.ROWS, labelled.COLS, r".*(band|wave|channel|spectr).*|wv?l|lambda"
 _WAVELENGTHS = ("wavelength", "wavelengths", "wavelength_3d", "wl", "wvl", "lambda")
 _GOOD_BANDS = ("good_wavelengths", "good_bands", "bbl")
 

@@ -16,8 +16,12 @@ from hsilab.pixels import units
 from hsilab.pixels.lazy import windowed
 from hsilab.typing import Array
 
-_ROWS = r"y|lat(itude)?|northing|(number_of_)?(row|line|scan)s?|(down|along)_?track|height"
-_COLS = r"x|lon(gitude)?|easting|col(umn)?s?|samples?|pixels(_per_line)?|a?cross_?track|width"
+# The names that dimensions have in the wild. The readers of HDF5 and NetCDF files use them too.
+ROWS = r"y(dim)?|lat(itude)?|northing|(number_of_)?(row|line|scan)s?|(down|along)_?track|height"
+COLS = (
+    r"x(dim)?|lon(gitude)?|easting|col(umn)?s?|samples?|(ccd_)?pixels(_per_line)?"
+    r"|a?cross_?track|width"
+)
 _WAVELENGTHS = r"(\w+_)?wave_?(length|number)s?(_\w+)?|wl|wvl|lambda"
 _BANDS = rf"(\w+_)?(band|channel)s?|spectral|{_WAVELENGTHS}"
 _NOT_BANDS = r"t|\w*(time|date)\w*|year|month|day|depth|level"
@@ -57,7 +61,7 @@ def axes(array: Any) -> tuple[Any, Any, Any]:
             if array[name].ndim == 1
         }
     )
-    rows, cols = _named(_ROWS, dims), _named(_COLS, dims)
+    rows, cols = _named(ROWS, dims), _named(COLS, dims)
     others = [dim for dim in dims if dim not in bands + rows + cols]
     if len(dims) > 3:  # A dimension of length 1, such as a single time, holds nothing more.
         others = [dim for dim in others if array.sizes[dim] > 1]

@@ -11,8 +11,8 @@ from hsilab.io.failures import explained
 # A file with one of these suffixes is meant as a cube, so it is reported if it cannot be read.
 CUBE_SUFFIXES = {
     *destinations.RASTER_SUFFIXES,
-    *(".mat", ".npy", ".npz", ".nc", ".h5", ".hdf", ".hdf5", ".he5", ".lan"),
-    *(".vrt", ".jp2", ".ntf", ".pix"),
+    *formats.ARRAY_SUFFIXES,
+    *(".lan", ".vrt", ".jp2", ".ntf", ".pix"),
 }
 _FLAGS_NAME = re.compile(r"(.*[-_. ])?(masks?|qa|quality|flags|gt|\w*truth)", re.IGNORECASE)
 _MOST_FLAGS = 30
