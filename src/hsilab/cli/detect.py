@@ -16,8 +16,9 @@ def detect(
     import numpy as np
 
     from hsilab.algorithms import registry
-    from hsilab.cli import calling, known, pictures
+    from hsilab.cli import calling, known
     from hsilab.cli.analysis import Analysis, mapping
+    from hsilab.io import pictures
 
     registry.role_of("--algorithm", algorithm, "detect")
     params = calling.checked(algorithm, param)

@@ -27,9 +27,9 @@ def find(
     import numpy as np
 
     from hsilab.algorithms import registry
-    from hsilab.cli import calling, known, pictures
+    from hsilab.cli import calling, known
     from hsilab.cli.analysis import Analysis, mapping
-    from hsilab.io import reading
+    from hsilab.io import pictures, reading
 
     registry.role_of("--algorithm", algorithm, "find")
     params = calling.checked(algorithm, param)

@@ -10,11 +10,11 @@ from hsilab.algorithms import registry
 from hsilab.algorithms.abundances import shares_and_scale
 from hsilab.algorithms.known_spectra import MAX_SPECTRA
 from hsilab.algorithms.results import Unmixing
-from hsilab.cli import known, pictures
+from hsilab.cli import known
 from hsilab.cli.analysis import Analysis
 from hsilab.errors import InputError
 from hsilab.experiments.jobs import catalog
-from hsilab.io import drawing, spectra_csv, writing
+from hsilab.io import drawing, pictures, spectra_csv, writing
 from hsilab.library import Library, numbered
 from hsilab.pixels import memory
 from hsilab.typing import Array

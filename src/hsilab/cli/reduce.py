@@ -40,8 +40,7 @@ def reduce(
 
 
 def _components(algorithm: str, params: dict[str, Any], analysis: Any) -> None:
-    from hsilab.cli import pictures
-    from hsilab.io import spectra_csv
+    from hsilab.io import pictures, spectra_csv
     from hsilab.library import Library, numbered
 
     cube = analysis.cube
@@ -67,7 +66,7 @@ def _components(algorithm: str, params: dict[str, Any], analysis: Any) -> None:
 def _denoise(algorithm: str, params: dict[str, Any], analysis: Any) -> None:
     import numpy as np
 
-    from hsilab.cli import pictures
+    from hsilab.io import pictures
 
     cube, denoised = analysis.cube, analysis.run(algorithm, params)
     analysis.write_map(denoised, (), wavelengths=cube.wavelengths, good_bands=cube.good_bands)

@@ -24,8 +24,9 @@ def segment(
 ) -> Any:
     """Split a cube into regions."""
     from hsilab.algorithms import registry
-    from hsilab.cli import calling, opening, pictures
+    from hsilab.cli import calling, opening
     from hsilab.cli.analysis import Analysis, mapping
+    from hsilab.io import pictures
     from hsilab.io.reading import read_array
 
     registry.role_of("--algorithm", algorithm, "segment")

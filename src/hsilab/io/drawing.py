@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from hsilab.io import atomic
+from hsilab.io import atomic, pictures
 from hsilab.typing import Array
 
 COLUMN, PAGE = 3.5, 7.16
@@ -129,7 +129,9 @@ def show_map(panel: Axes, image: Array, title: str = "", wrap: int = 24, **optio
     panel.spines[:].set_visible(False)
     panel.grid(False)
     options.setdefault("extent", _extent(image))
-    return panel.imshow(_thinned(image), **options)
+    if max(image.shape[:2]) > _LONGEST_SIDE:
+        image = pictures.thinned(image, _LONGEST_SIDE)
+    return panel.imshow(image, **options)
 
 
 def show_scores(panel: Axes, scores: Array, title: str = "") -> Any:
@@ -137,23 +139,18 @@ def show_scores(panel: Axes, scores: Array, title: str = "") -> Any:
 
     A large map keeps the highest score of each block of pixels, so that no anomaly disappears.
     """
-    extent, step = _extent(scores), _step(scores)
-    if step > 1:
-        for axis in (0, 1):
-            scores = np.fmax.reduceat(scores, np.arange(0, scores.shape[axis], step), axis)
-    logs = np.log10(np.maximum(scores, 1e-12))
-    return show_map(panel, logs, title, 60, vmin=np.nanmedian(logs), extent=extent)
+    logs = np.log10(np.maximum(pictures.peaks(scores, _LONGEST_SIDE), 1e-12))
+    return show_map(panel, logs, title, 60, vmin=np.nanmedian(logs), extent=_extent(scores))
 
 
 def show_labels(panel: Axes, labels: Array, title: str = "") -> None:
     """Draw regions. Colours repeat, so dark edges keep neighbours apart, in greyscale too."""
-    extent, labels = _extent(labels), _thinned(labels)
-    colours = matplotlib.colormaps["tab20"](labels * 7 % 20)[:, :, :3]
+    extent, labels = _extent(labels), pictures.thinned(labels, _LONGEST_SIDE)
+    colours = pictures.label_colours(labels)
     edges = (np.diff(labels, axis=0, prepend=labels[:1]) != 0) | (
         np.diff(labels, axis=1, prepend=labels[:, :1]) != 0
     )
-    colours[edges] *= 0.55
-    colours[labels == 0] = 1
+    colours[edges & (labels != 0)] *= 0.55
     show_map(panel, colours, title, 60, extent=extent)
 
 
@@ -190,11 +187,3 @@ def show_spectra(
 
 def _extent(image: Array) -> tuple[float, float, float, float]:
     return -0.5, image.shape[1] - 0.5, image.shape[0] - 0.5, -0.5
-
-
-def _step(image: Array) -> int:
-    return -(-max(image.shape[:2]) // _LONGEST_SIDE)
-
-
-def _thinned(image: Array) -> Array:
-    return image[:: _step(image), :: _step(image)]

@@ -10,14 +10,14 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from hsilab.cli import failures, pictures
+from hsilab.cli import failures
 from hsilab.cli.archive.finding import STATE, Item
 from hsilab.cli.archive.ledger import Entry, Ledger
 from hsilab.cli.options import Options
 from hsilab.cli.request import Request, Task
 from hsilab.cube import Cube
 from hsilab.errors import BackendError, InputError
-from hsilab.io import atomic, destinations
+from hsilab.io import atomic, destinations, pictures
 from hsilab.pixels import memory
 
 

@@ -152,7 +152,8 @@ class Rules(Plan):
         return json.dumps(inputs)
 
     def report_code(self) -> str:
-        code = ("experiments/report/**/*.py", "experiments/report/*.css", "io/drawing.py")
+        code = ["experiments/report/**/*.py", "experiments/report/*.css"]
+        code += ["io/drawing.py", "io/pictures.py"]
         published = fingerprint.files_hash("config/published/*", root=WORKFLOW)
         return fingerprint.files_hash(*code) + published
 

@@ -24,11 +24,13 @@ def peaks(scores: Array, side: int = _SIDE) -> Array:
 
 
 def of_labels(labels: Array) -> Image.Image:
-    """Give each label a colour. Label 0 is white."""
-    labels = thinned(labels).astype(int)
-    colours = matplotlib.colormaps["tab20"](labels * 7 % 20, bytes=True)
-    colours[labels == 0] = 255
-    return _picture(colours)
+    return _picture((label_colours(thinned(labels)) * 255).astype(np.uint8))
+
+
+def label_colours(labels: Array) -> Array:
+    """Return each pixel's red, green and blue, from 0 to 1. Label 0 is white."""
+    colours = matplotlib.colormaps["tab20"](labels.astype(int) * 7 % 20)[:, :, :3]
+    return np.where(labels[:, :, None] == 0, 1, colours)
 
 
 def of_largest(shares: Array) -> Image.Image:
@@ -51,8 +53,9 @@ def of_layers(layers: Array) -> Image.Image:
     return _picture((np.nan_to_num(np.dstack(channels), nan=1) * 255).astype(np.uint8))
 
 
-def thinned(image: Array) -> Array:
-    step = -(-max(image.shape[:2]) // _SIDE)
+def thinned(image: Array, side: int = _SIDE) -> Array:
+    """Shrink an image to `side` by skipping pixels. A lazy image reads only the rows it keeps."""
+    step = -(-max(image.shape[:2]) // side)
     return np.stack([np.array(image[row][::step]) for row in range(0, len(image), step)])
 
 
