@@ -9,12 +9,12 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
-from hsilab.errors import InputError
+from hsilab.errors import HsilabError, InputError
 
 _PREFIX = ".partial-"
 _DAY = 24 * 3600
@@ -68,6 +68,14 @@ def check_free(targets: list[Path], inputs: list[Path], overwrite: bool) -> None
             raise InputError(f"{target} is a folder, where a file is to go. Choose another output.")
         if not overwrite:
             raise InputError(f"{target} exists. Choose another output, or add --overwrite.")
+
+
+def locked(path: Path, complaint: str) -> AbstractContextManager[object]:
+    """Take the lock at `path` for a block, or fail with `complaint` if another process has it."""
+    try:
+        return FileLock(path).acquire(blocking=False)
+    except Timeout:
+        raise HsilabError(complaint) from None
 
 
 def _own_prefix() -> str:

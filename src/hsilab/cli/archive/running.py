@@ -6,7 +6,6 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-import filelock
 import typer
 
 from hsilab.cli import failures
@@ -15,7 +14,7 @@ from hsilab.cli.archive.finding import STATE, Item
 from hsilab.cli.archive.ledger import Ledger
 from hsilab.cli.options import Options, Part
 from hsilab.cli.request import Task
-from hsilab.errors import HsilabError, InputError
+from hsilab.errors import InputError
 from hsilab.io import atomic, destinations, formats
 
 _DECISIVE = [*(option.name for option in fields(Part)), "form", "backend", "seed"]
@@ -45,11 +44,7 @@ def run(context: typer.Context, options: Options, task: Task, chosen: dict[str, 
     overviews = overview.files(folder, len(items))
     atomic.check_free(overviews, inputs, options.overwrite or (folder / STATE).is_dir())
     (folder / STATE).mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(folder / STATE / "lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise HsilabError(f"Another command is writing to {folder}.") from None
-    with lock:
+    with atomic.locked(folder / STATE / "lock", f"Another command is writing to {folder}."):
         to_do, unreached = _to_do(items, ledger, options), "It changed during the run."
         if options.profile and to_do:
             from hsilab.cli.archive import spreading

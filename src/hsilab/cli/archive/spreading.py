@@ -14,7 +14,7 @@ import typer
 from hsilab.cli.archive.finding import STATE, Item
 from hsilab.cli.options import Options
 from hsilab.errors import HsilabError
-from hsilab.experiments.config.layout import WORKFLOW
+from hsilab.experiments.config.layout import WORKFLOW, profile
 
 _JOBS, _LARGEST_BATCH = 50, 100
 """Unless told otherwise, make as many batches as the Slurm profile runs at once, up to a size."""
@@ -34,12 +34,10 @@ def spread(items: Sequence[Item], context: typer.Context, options: Options) -> P
     for number, start in enumerate(starts):
         cubes = json.dumps(items[start : start + size], default=str)
         (folder / f"batch-{number}.json").write_text(cubes, "utf-8")
-    profile = str(options.profile)
-    if profile == "slurm" or Path(profile).is_dir():
-        profile = str(
-            WORKFLOW / "workflow/profiles/slurm" if profile == "slurm" else Path(profile).absolute()
-        )
-    flags = [f"--snakefile={WORKFLOW / 'workflow/archive.smk'}", f"--profile={profile}"]
+    flags = [
+        f"--snakefile={WORKFLOW / 'workflow/archive.smk'}",
+        f"--profile={profile(str(options.profile))}",
+    ]
     flags += ["--keep-going", "--scheduler=greedy", *shlex.split(options.snakemake_flags)]
     flags += [
         "--config",

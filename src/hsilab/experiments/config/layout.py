@@ -33,6 +33,13 @@ REPORT = Path("results/report")
 PAPER = Path("results/paper")
 
 
+def profile(name: str) -> str:
+    """Return a profile as Snakemake takes it from any folder. `slurm` is hsilab's own."""
+    if name == "slurm":
+        return str(WORKFLOW / "workflow/profiles/slurm")
+    return str(Path(name).absolute()) if Path(name).is_dir() else name
+
+
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]
 

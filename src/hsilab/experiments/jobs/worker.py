@@ -9,15 +9,11 @@ from collections import deque
 from contextlib import closing, suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
-from typing import TYPE_CHECKING
 
 from hsilab.errors import HsilabError, InputError
 from hsilab.experiments.jobs.batches import Batch, Task
 from hsilab.experiments.jobs.job import THREAD_VARIABLES
 from hsilab.io import atomic
-
-if TYPE_CHECKING:  # It imports NumPy, which must wait until the number of threads is set.
-    from hsilab.experiments.jobs.runner import Session
 
 
 def run(batch: Batch, cores: int) -> None:
@@ -56,38 +52,32 @@ def _run_until_broken(pending: deque[Task], threads: int, compile_only: bool) ->
 
 def _work(tasks: list[Task], threads: int, compile_only: bool, outcomes: Connection) -> None:
     """For each task, send why it failed, or None, and whether this process can go on."""
-    from hsilab.experiments.jobs import runner
+    from hsilab.experiments.jobs import runner  # NumPy must load after the threads are set.
 
     with closing(runner.Session()) as session:
-        _work_in(session, tasks, threads, compile_only, outcomes)
-
-
-def _work_in(
-    session: "Session", tasks: list[Task], threads: int, compile_only: bool, outcomes: Connection
-) -> None:
-    for task in tasks:
-        job = replace(task.job, threads=threads)
-        try:
-            if compile_only:
-                with suppress(HsilabError):  # The job itself will report it.
-                    session.compile(job)
-            else:
-                words = job.command(task.budget, task.metered)
-                print(f"hsilab run {shlex.join(words)} -o {task.job.record}", flush=True)
-                session.run(
-                    job,
-                    task.job.record,
-                    task.budget,
-                    metered=task.metered,
-                    skip_missing=True,
-                    fingerprint=task.fingerprint(),
-                )
-            outcomes.send((None, True))
-        except InputError as error:
-            print(error, flush=True)
-            outcomes.send((str(error), True))
-        except Exception as error:
-            # After an error on a GPU, for one, every later call in this process would fail too.
-            traceback.print_exc()
-            outcomes.send((f"{type(error).__name__}: {error}", False))
-            return
+        for task in tasks:
+            job = replace(task.job, threads=threads)
+            try:
+                if compile_only:
+                    with suppress(HsilabError):  # The job itself will report it.
+                        session.compile(job)
+                else:
+                    words = job.command(task.budget, task.metered)
+                    print(f"hsilab run {shlex.join(words)} -o {task.job.record}", flush=True)
+                    session.run(
+                        job,
+                        task.job.record,
+                        task.budget,
+                        metered=task.metered,
+                        skip_missing=True,
+                        fingerprint=task.fingerprint(),
+                    )
+                outcomes.send((None, True))
+            except InputError as error:
+                print(error, flush=True)
+                outcomes.send((str(error), True))
+            except Exception as error:
+                # After an error on a GPU, for one, every later call in this process would fail too.
+                traceback.print_exc()
+                outcomes.send((f"{type(error).__name__}: {error}", False))
+                return
