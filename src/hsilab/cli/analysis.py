@@ -117,7 +117,7 @@ def mapping(
 def _analyse(
     work: Callable[[Analysis], None], main: str, others: Sequence[str], request: Request
 ) -> str:
-    """Every output is checked before the work starts, and none appears until all are written."""
+    """Check the outputs, do the work, and let the outputs appear once all are written."""
     options, grid = request.options, None
     if options.grid:
         from hsilab.io.gridding import lookup_table

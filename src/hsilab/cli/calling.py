@@ -31,7 +31,8 @@ def call(
         function, data.shape, placement["backend"], placement["device"], not request.is_one_of_many
     )
     placement = placement | {"backend": backend.name}
-    placement["device"] *= backend.name != "numba"  # `auto` may have passed the GPU over
+    if backend.name == "numba":  # `auto` may have chosen the CPU, although a GPU was named.
+        placement["device"] = 0
     placed = {key: value for key, value in placement.items() if key in arguments}
     start = time.perf_counter()
     with progress.shown():

@@ -72,7 +72,7 @@ def created(
 
 
 def small_cache() -> Any:
-    """GDAL would otherwise keep a twentieth of the machine's memory as a cache."""
+    """Limit GDAL's cache, which would otherwise take a twentieth of the machine's memory."""
     return rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES)
 
 

@@ -93,7 +93,7 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:
 
 
 def listed(value: Any) -> list[Any]:
-    """A list, from a list or a lone value."""
+    """Return a list as it is, and any other value as a list of one."""
     return value if isinstance(value, list) else [value]
 
 

@@ -47,7 +47,7 @@ def _renumbered(regions: Array, cube: Cube) -> Array:
 
 
 def _foreign_kind(result: Any, shape: tuple[int, ...]) -> str:
-    """A user's function declares nothing, so its result is told by its shape."""
+    """Tell the kind of a user's result by its shape, as the function declares none."""
     if callable(getattr(result, "labels", None)):
         return "hierarchy"
     has_fields = isinstance(result, dict) or getattr(result, "__dict__", None)

@@ -85,7 +85,7 @@ class Rules(Plan):
         return json.dumps(self.scenes[wildcards.scene])
 
     def scene_code(self) -> str:
-        """Any edit prepares the scenes again. Only a scene that it changes then reruns its jobs."""
+        """Hash the readers. An edit prepares all scenes again, and reruns those that it changes."""
         versions = layout.digest(layout.installed_versions(*preparing.READER_PACKAGES))
         return fingerprint.files_hash("io/**/*.py", "experiments/scenes/*.py") + versions
 
@@ -100,7 +100,7 @@ class Rules(Plan):
         return [*needs, str(self._environments[conda])] if conda else needs
 
     def batch_cores(self, wildcards: Any, cores: int) -> int:
-        """A timed batch takes every core, so that nothing runs beside it."""
+        """Return the cores to ask for. A timed batch takes all, so that nothing runs beside it."""
         job = self._batch(wildcards.batch).tasks[0].job
         return cores if job.timed or job.threads == "all" else int(job.threads)
 
@@ -132,7 +132,7 @@ class Rules(Plan):
         return ours + fingerprint.code_hash(tuple(map(fingerprint.file_defining, own)))
 
     def pages(self) -> list[str]:
-        """An earlier run's page is left as it is, unless it is missing."""
+        """Return the pages to write. An earlier run's page is written again only if it is missing."""
         paths = {name: layout.REPORT / f"{name}.html" for name in ("index", *self.reported)}
         wanted = ("index", *self.studies)
         return [str(path) for name, path in paths.items() if name in wanted or not path.exists()]

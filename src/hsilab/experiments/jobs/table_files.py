@@ -34,7 +34,7 @@ def write(table: pd.DataFrame, path: Path) -> None:
 
 
 def read(path: Path) -> pd.DataFrame:
-    """Parameters come back as the text in which they were given."""
+    """Read a metrics.csv. Parameters come back as the text in which they were given."""
     columns = pd.read_csv(path, nrows=0).columns
     if not {"study", "job", "status"} <= set(columns):
         raise InputError(f"{path} is not a metrics.csv as hsilab writes it.")

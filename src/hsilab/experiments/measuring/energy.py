@@ -154,7 +154,7 @@ def measure_busy(
     seconds: float,
     idle_range: float,
 ) -> dict[str, Any]:
-    """As `measure`, where `keep_busy` repeats a call for a given time and returns its mean time."""
+    """Meter `keep_busy`, which repeats a call for a given time and returns its mean time."""
     with _recording(meter) as steps:
         start = time.perf_counter()
         call_seconds = keep_busy(_SETTLE_SECONDS + seconds)

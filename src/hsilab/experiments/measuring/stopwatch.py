@@ -60,7 +60,7 @@ def measure(
 
 
 def measure_remote(time_call: Callable[[], float], budget: float) -> dict[str, Any]:
-    """As `measure`, for a call in another process, whose seconds `time_call` returns."""
+    """Time a call in another process. `time_call` makes it once, and returns its seconds."""
     return _spread(_sampled(time_call, budget, []))
 
 

@@ -58,7 +58,7 @@ def by_material(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def differences(rows: pd.DataFrame, metric: str, keys: Sequence[str] = ("scene",)) -> Table:
-    """Each method less the first, seed by seed, with Student's 95% interval."""
+    """Subtract the first method from each other, seed by seed, with Student's 95% interval."""
     from scipy.special import stdtrit
 
     found = []

@@ -17,12 +17,12 @@ class MadeFiles:
         self._now: dict[str, str] = {}
 
     def add(self, *paths: Path) -> None:
-        """The list is saved at once, so that a page that fails later still knows its files."""
+        """Add to the list and save it at once, so that a page that fails still knows its files."""
         self._now |= {path.as_posix(): _checksum(path) for path in paths}
         atomic.write_text(self._list, json.dumps(self._before | self._now))
 
     def remove_stale(self) -> None:
-        """A file that has changed since the page made it now belongs to the user, and stays."""
+        """Remove the files that the page no longer makes, unless the user has changed them."""
         for path in (*FIGURES.glob("*"), *TABLES.glob("*")):
             name = path.as_posix()
             is_stale = name in self._before and name not in self._now and path.is_file()

@@ -129,7 +129,7 @@ class Page(SavedJobs):
         self.show(f'<p class="missing" id="{stem}">Not shown, for lack of rows: {subject}.</p>')
 
     def _numbered(self, kind: str, name: str, caption: str, body: str, *files: Path) -> None:
-        """The number starts with the page's initial, so that it is unique in the report."""
+        """Show a table or figure under a number, which the page's initial makes unique."""
         self._made.add(*files)
         self._numbers[kind] += 1
         initial = "O" if self.study == OVERVIEW else self.study[0].upper()

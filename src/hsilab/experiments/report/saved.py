@@ -290,7 +290,7 @@ class Results:
         return jobs[jobs.status != "skipped"]
 
     def _seed(self, seed: int | None) -> pd.DataFrame:
-        """The seed also draws the noise, so methods are compared on the same one."""
+        """Return one seed's jobs. The seed draws the noise, so all methods then see the same."""
         jobs = self._jobs().query("status == 'ok'").drop_duplicates(["job", "label"])
         where = {"seed": jobs.seed.min() if seed is None else seed}
         return selecting.select(jobs, None, None, None, where)

@@ -41,6 +41,6 @@ class SavedJobs:
 
 @lru_cache(maxsize=4)
 def _scene(root: Path, manifest: str, params: str, checksum: str) -> loading.Scene:
-    """The checksum only tells the cache when a scene has changed."""
+    """Load a scene. The checksum only tells the cache when the scene has changed."""
     with contextlib.chdir(root):  # A manifest's paths start from the folder of the run.
         return loading.load(Path(manifest), json.loads(params))

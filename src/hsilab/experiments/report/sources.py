@@ -86,7 +86,7 @@ def real_name(scenes: pd.Series) -> pd.Series:
 
 
 def _processors(rows: pd.DataFrame) -> pd.Series:
-    """The hardware and backend, with the device and host where a source has more than one."""
+    """Name each row's hardware and backend, and its device and host if there are several."""
     names = (rows.hardware + ", " + rows.backend).str.removeprefix(", ")
     names += rows.device.map(lambda index: f", device {index:.0f}" if index > 0 else "").astype(str)
     hosts = rows.host.replace("", np.nan).groupby(rows.source).transform("nunique")
@@ -99,6 +99,6 @@ def _thread_counts(rows: pd.DataFrame) -> pd.Series:
 
 
 def _noise_from_idle_readings(rows: pd.DataFrame) -> pd.Series:
-    """For files that do not record the meter's noise: two deviations of their idle readings."""
+    """Estimate the meter's noise, if a file lacks it, as two deviations of its idle readings."""
     watts = 2 * rows.groupby(["source", "host", "hardware"]).idle_watts.transform("std")
     return watts * rows.joules / rows.mean_watts

@@ -83,7 +83,7 @@ class Table:
         return f"<p>{caption}</p>{self.html()}<p><small>{notes}</small></p>"
 
     def markdown(self) -> str:
-        """Markdown has one row of headings, so the levels are joined."""
+        """Return the table as Markdown, with the levels of the headings joined in one row."""
         titles = [", ".join(map(markdown, filter(None, column))) for column in self.columns]
         lines = [
             [*map(markdown, self.down), *titles],
@@ -114,7 +114,7 @@ class Table:
         return f'<table class="numbers"><thead>{head}</thead><tbody>{body}</tbody></table>'
 
     def latex(self) -> str:
-        """A floating table if there is a caption or a label, and otherwise a bare `tabular`.
+        """Return a floating table if there is a caption or a label, or else a bare `tabular`.
 
         Either needs only the package booktabs.
         """
@@ -151,7 +151,7 @@ class Table:
         return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 
     def frame(self) -> pd.DataFrame:
-        """Unrounded numbers under one row of headings, with spreads and notes in more columns."""
+        """Return the unrounded numbers, with spreads and notes in columns of their own."""
         found: dict[str, list[Any]] = {
             name: [row[index] for row in self.rows] for index, name in enumerate(self.down)
         }
@@ -164,14 +164,14 @@ class Table:
         return pd.DataFrame(found)
 
     def _head(self) -> Iterator[tuple[Sequence[str], list[tuple[str, int]]]]:
-        """For each level: the text above the rows' names, and each heading with its width."""
+        """Yield each level's text above the rows' names, and its headings with their widths."""
         for level in range(1, len(self.columns[0]) + 1):
             groups = itertools.groupby(column[:level] for column in self.columns)
             corner = self.down if level == len(self.columns[0]) else [""] * len(self.down)
             yield corner, [(key[-1], len(list(members))) for key, members in groups]
 
     def _body(self) -> Iterator[tuple[bool, list[str], list[Cell | str]]]:
-        """For each row: whether it starts a group, its names without repeats, and its entries."""
+        """Yield whether each row starts a group, its names without repeats, and its entries."""
         for above, row in itertools.pairwise([(), *self.rows]):
             names = ["" if row[: i + 1] == above[: i + 1] else name for i, name in enumerate(row)]
             entries = [self.entries.get((row, column), "") for column in self.columns]
@@ -253,7 +253,7 @@ def name_of(value: Any) -> str:
 
 
 def _parts(entry: Cell | str | None) -> dict[str, Any]:
-    """An entry's fields in a CSV file, by what each adds to the column's heading."""
+    """Return an entry's fields in a CSV file, by what each adds to the column's heading."""
     if not isinstance(entry, Cell):
         return {"": entry}
     parts: dict[str, Any] = {"": entry.value}

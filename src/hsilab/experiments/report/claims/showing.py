@@ -48,7 +48,7 @@ def frame(findings: Sequence[Finding]) -> pd.DataFrame:
 
 
 def by_claim(findings: Sequence[Finding]) -> str:
-    """For a study's page: each claim with its test, and what each source says about it."""
+    """Show each claim with its test and each source's verdict, for a study's page."""
     parts = []
     for claim in {found.claim.statement: found.claim for found in findings}.values():
         tested, untested = [], defaultdict(list)
@@ -72,7 +72,7 @@ def by_claim(findings: Sequence[Finding]) -> str:
 
 
 def of_one_source(findings: Sequence[Finding]) -> str:
-    """For the overview: the claims that a source tested, and then the others with the reason."""
+    """Show the claims that a source tested, and why it left the others, for the overview."""
     tested = [
         [
             f"{_link(found.claim)}<br>{_quote(found.claim)}",

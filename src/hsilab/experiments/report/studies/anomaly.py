@@ -170,7 +170,7 @@ def _largest_anomaly(page: Page, row: object) -> float:
 
 
 def _means_of_real_scenes(rows: pd.DataFrame) -> pd.DataFrame:
-    """A row for each method that has a valid AUC on every real scene, if there are several."""
+    """Return the mean AUC of each method that has one on all of several real scenes."""
     real = rows[rows.scene_kind == "real"].reindex(columns=["scene", "label", "auc", "is_tuned"])
     scores = real.pivot_table("auc", "scene", "label", sort=False).dropna(axis=1)
     means = pd.DataFrame({"auc": scores.mean(), "is_tuned": real.groupby("label").is_tuned.any()})

@@ -58,7 +58,7 @@ def times(page: Page) -> None:
 
 
 def stages(page: Page) -> None:
-    """The paper's Table II: a table for each scene, with the stages of both chains across."""
+    """Show the paper's Table II for each scene, with the stages of both chains across."""
     alone, whole = page.rows("stages"), page.rows("timing")
     ours = pd.concat([alone, whole.merge(alone[PLACE].drop_duplicates())])
     ours = ours.drop(columns=["seconds_min", "seconds_max"])  # Ten columns leave them no room.
