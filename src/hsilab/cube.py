@@ -249,7 +249,7 @@ class Cube:
 CubeLike = Cube | ArrayLike
 
 
-def check_is_array(given: object, array: Array, what: str) -> None:
+def check_is_array(given: object, array: Any, what: str) -> None:
     """Refuse a file's name, or another package's open file, which NumPy wraps as one object."""
     if array.ndim == 0 and array.dtype.kind in "OU":
         raise InputError(

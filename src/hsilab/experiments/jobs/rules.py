@@ -132,7 +132,7 @@ class Rules(Plan):
         return ours + fingerprint.code_hash(tuple(map(fingerprint.file_defining, own)))
 
     def pages(self) -> list[str]:
-        """Return the pages to write. An earlier run's page is written again only if it is missing."""
+        """Return the pages to write. An earlier run's page is rewritten only if it is missing."""
         paths = {name: layout.REPORT / f"{name}.html" for name in ("index", *self.reported)}
         wanted = ("index", *self.studies)
         return [str(path) for name, path in paths.items() if name in wanted or not path.exists()]
