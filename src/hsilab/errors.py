@@ -42,7 +42,7 @@ class BackendError(HsilabError, RuntimeError):
 
 def unknown(kind: str, name: object, known: Iterable[object], where: str = "") -> InputError:
     """Return the error for a name that is not among `known`, with the likely remedy."""
-    choices = sorted(set(map(str, known)))
+    choices = list(dict.fromkeys(map(str, known)))
     words = [f"Unknown {kind} {name!r}{f' in {where}' if where else ''}."]
     nearest = difflib.get_close_matches(str(name), choices, n=1, cutoff=0.5)
     words += [f"Did you mean {choice!r}?" for choice in nearest]
