@@ -210,11 +210,12 @@ def test_moffett_is_its_truth_times_its_spectra(shared):
 
 @pytest.mark.parametrize("order", "<>")
 def test_erdas_lan(tmp_path, order):
-    header = b"HEAD74" + struct.pack(f"{order}hh6xii", 2, 5, 4, 3)
-    (tmp_path / "a.lan").write_bytes(
-        header.ljust(128, b"\0") + CUBE.transpose(0, 2, 1).astype(f"{order}i2").tobytes()
-    )
-    np.testing.assert_array_equal(hsilab.read(tmp_path / "a.lan").data, CUBE)
+    for version, sizes in ((b"HEAD74", "ii"), (b"HEADER", "ff")):
+        header = version + struct.pack(f"{order}hh6x{sizes}88x4f", 2, 5, 4, 3, 15, 90, 30, 20)
+        values = CUBE.transpose(0, 2, 1).astype(f"{order}i2").tobytes()
+        (tmp_path / "a.lan").write_bytes(header + values)
+        np.testing.assert_array_equal(cube := hsilab.read(tmp_path / "a.lan"), CUBE)
+        assert cube.georeference.transform == (30, 0, 0, 0, -20, 100)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,10 @@
 """ERDAS 7 LAN and GIS files."""
 
+import math
+import struct
 from pathlib import Path
 
 import numpy as np
-from spectral.io.erdas import read_erdas_lan_header
 
 from hsilab.cube import Cube
 from hsilab.errors import InputError
@@ -11,17 +12,21 @@ from hsilab.georeference import Georeference
 from hsilab.io import raw
 
 _PACKINGS = {0: "u1", 2: "i2"}
+_HEADER_BYTES = 128
 
 
 def read(path: Path, variable: str | None) -> Cube:
-    # The format does not state its byte order, but only one order gives sizes that fit.
-    headers = {"<>"[order]: read_erdas_lan_header(str(path), order) for order in (0, 1)}
-    order, header = min(headers.items(), key=lambda item: abs(item[1]["nbands"] * item[1]["ncols"]))
-    shape = (header["nrows"], header["ncols"], header["nbands"])
-    if header["packing"] not in _PACKINGS or min(shape) < 1:
+    with path.open("rb") as file:
+        header = file.read(_HEADER_BYTES)
+    sizes = "2i" if header.startswith(b"HEAD74") else "2f"  # Before version 7.4 they were floats.
+    fields = {order: struct.unpack(f"{order}6x2h6x{sizes}88x4f", header) for order in "<>"}
+    # The format does not state its byte order, but only one order gives sizes that fit the file.
+    size = path.stat().st_size
+    order = max("<>", key=lambda order: 1 <= math.prod(fields[order][1:4]) <= size)
+    packing, bands, cols, rows, x, y, width, height = fields[order]
+    shape = int(rows), int(cols), bands
+    if packing not in _PACKINGS or min(shape) < 1:
         raise InputError(f"{path} is not an 8- or 16-bit ERDAS LAN image; its header says {shape}.")
-    dtype = np.dtype(order + _PACKINGS[header["packing"]])
-    width, height = header["xpixel_size"], header["ypixel_size"]
-    left, top = header["map_xcoord"] - width / 2, header["map_ycoord"] + height / 2
-    place = Georeference((width, 0, left, 0, -height, top)) if width and height else None
-    return Cube(raw.mapped(path, shape, dtype, "bil", header["sizeOfHeader"]), georeference=place)
+    transform = width, 0, x - width / 2, 0, -height, y + height / 2
+    values = raw.mapped(path, shape, np.dtype(order + _PACKINGS[packing]), "bil", _HEADER_BYTES)
+    return Cube(values, georeference=Georeference(transform) if width and height else None)

@@ -13,7 +13,7 @@ from hsilab.experiments.scenes import generated, hysupp, loading, registry, trut
 from hsilab.experiments.scenes.download import UnavailableError, checksum, fetch
 from hsilab.io import atomic
 
-READER_PACKAGES = ("h5py", "rasterio", "spectral")
+READER_PACKAGES = ("h5py", "rasterio")
 
 
 def prepare(name: str, scene: Settings, manifest: Path) -> None:
