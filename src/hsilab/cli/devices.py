@@ -4,7 +4,7 @@ from hsilab.errors import BackendError
 
 
 def devices() -> None:
-    """List the backends and devices that work here, and what to install for the rest."""
+    """List the backends and devices. For one that cannot run, say what to install."""
     from hsilab.backends import NAMES, open_backend
     from hsilab.backends.selection import device_count
 

@@ -1,5 +1,7 @@
 """The `hsilab` command."""
 
+from typing import Annotated
+
 import typer
 
 from hsilab.cli import (
@@ -30,6 +32,23 @@ for command in (
     *(reduce.reduce, segment.segment, compression.compress, compression.decompress),
 ):
     app.command()(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib import metadata
+
+        print(f"hsilab {metadata.version('hsilab')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

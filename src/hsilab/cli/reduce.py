@@ -22,7 +22,7 @@ def reduce(
     ] = "pca",
     param: options.Params = None,
 ) -> Any:
-    """Write a cube's leading components, or the cube without its noise."""
+    """Write a cube's leading components, or denoise it."""
     from functools import partial
 
     from hsilab.algorithms import registry

@@ -38,7 +38,7 @@ def run(
     ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Run one job of the workflow; its arrays go beside the record, as .npz."""
+    """Run one job of the workflow. Its arrays go beside the record, as .npz."""
     from hsilab.experiments.jobs.job import THREAD_VARIABLES, Job, setup_from
 
     if output.suffix != ".json":

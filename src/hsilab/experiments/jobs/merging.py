@@ -59,7 +59,7 @@ def _places(rows: pd.DataFrame) -> pd.Series:
         repr([(name, row.get(f"param.{name}")) for name in row["swept"].split()])
         for row in rows.astype({"swept": object}).fillna({"swept": ""}).to_dict("records")
     ]
-    return _keys(rows.assign(values=swept), [*_PLACE, "values"])
+    return _keys(rows.copy().assign(values=swept), [*_PLACE, "values"])
 
 
 def _checked(row: dict[str, object]) -> dict[str, object]:
