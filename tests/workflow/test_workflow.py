@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from support import mixture, write_envi
 
-from hsilab.cli import reproduce as command
+from hsilab.cli import workflow
 
 ROOT = Path(__file__).parents[2]
 NAME = '=my "<b>cube</b>" & $(touch x) 5% {it\'s}'
@@ -166,8 +166,8 @@ def test_a_dry_run_on_slurm_plans_a_methods_environment_and_gpu(tmp_path):
     ],
 )
 def test_cores_follow_the_quota_unless_they_are_given(monkeypatch, given, passed):
-    monkeypatch.setattr(command, "usable_cores", lambda: 3)
-    assert command._take_flags(given.split())[1] == passed.split()
+    monkeypatch.setattr(workflow, "usable_cores", lambda: 3)
+    assert workflow.take_flags(given.split())[1] == passed.split()
 
 
 def test_the_wheel_carries_the_workflow(tmp_path):
