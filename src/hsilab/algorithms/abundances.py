@@ -267,7 +267,7 @@ def _blurs_spectra(gram: Array, spectra: Array, sum_to_one: bool) -> bool:
     least, most = _NEARLY_PARALLEL
     lengths = np.sqrt(gram.diagonal())
     is_close = gram > np.cos(most) * np.outer(lengths, lengths)
-    if np.count_nonzero(is_close) == np.count_nonzero(lengths):  # Each is close only to itself.
+    if np.count_nonzero(is_close) == np.count_nonzero(lengths):  # No two spectra are close.
         return False
     directions = spectra if sum_to_one else spectra / np.where(lengths, lengths, 1)[:, None]
     apart = directions - directions[is_close.argmax(axis=1)]

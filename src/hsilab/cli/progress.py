@@ -15,7 +15,7 @@ class _Bar(stages.Listener):
 
     def begin(self, name: str) -> None:
         self._names.append(name)
-        if len(self._names) == 2:  # until it reports a piece, a stage's length is unknown
+        if len(self._names) == 2:  # A stage's length is unknown until it reports progress.
             self._progress.remove_task(self._task)
             self._task = self._progress.add_task(name, total=None)
 

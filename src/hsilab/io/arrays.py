@@ -167,7 +167,7 @@ def _the_measured_cube(
         has_deeper_twin = any(
             rows * cols in shape and math.prod(shape) > rows * cols * layers for shape in matrices
         )
-        # A name alone only decides between several cubes.
+        # A name such as "gt" counts only if there is another cube to choose.
         is_named_so = len(cubes) > 1 and layers <= _MOST_MATERIALS and _TRUTH_NAME.search(name)
         return bool(has_endmembers or has_deeper_twin or is_named_so)
 

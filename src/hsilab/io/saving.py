@@ -139,7 +139,7 @@ def _raster(result: Any, like: Cube | None, names: Sequence[str] | None) -> writ
     is_cube = like and like.shape == image.shape and not names and image.wavelengths is None
     bands = like if like and is_cube else image
     is_map = bool(like or names) and not is_cube and image.wavelengths is None
-    if not names and bands.wavelengths is not None:  # These are all that a GIS or rioxarray shows.
+    if not names and bands.wavelengths is not None:  # A GIS shows only the bands' names.
         names = [f"{centre:.10g} nm" for centre in bands.wavelengths]
     data, nodata = _stored(image)
     if nodata is None and layers == 1 and _are_labels(result, image, like):

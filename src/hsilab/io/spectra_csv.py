@@ -149,7 +149,7 @@ def _commented_headings(text: str, width: int) -> list[list[str]]:
 
 def _fitted(cells: list[str], width: int) -> list[str]:
     """Return a line's cells as `width` headings, or nothing if it is not a line of headings."""
-    if any(cells[width:]):  # Splitting at spaces parts "Wavelength (nm)".
+    if any(cells[width:]):  # A split at spaces cuts "Wavelength (nm)" in two. Join such cells.
         joined = re.sub(r"\0(?=[(\[])", " ", "\0".join(cells)).split("\0")
         cells = joined if len(joined) == width else cells
     if len(cells) == width - 1 and not _AXIS.search(cells[0]):
@@ -205,7 +205,7 @@ def _check_axis(path: Path, axis: Array) -> None:
             f"{path} repeats its wavelengths, like a long table with one spectrum under another. "
             "Give each spectrum a column of its own."
         )
-    # A long step back, as from 990 to "1.000", is no overlap of detectors.
+    # Detectors overlap a little. A long step back, as from 990 to "1.000", is a fault.
     steps = np.diff(axis)
     steps_back = np.abs(steps[steps * np.sign(steps).sum() < 0])
     if not (axis >= 0).all() or not _is_ordered(axis) or (steps_back > np.ptp(axis) / 2).any():

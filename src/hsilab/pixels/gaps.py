@@ -81,7 +81,7 @@ class Gaps:
             saturated.flat[batch] = self._rules.is_saturated(values)
         edges = saturated[0], saturated[-1], saturated[:, 0], saturated[:, -1]
         if any(len(edge) > 4 and edge.mean() > 0.75 for edge in edges):
-            self._counts[saturated] = -1  # What lines an edge of the image is a margin.
+            self._counts[saturated] = -1  # Saturated pixels that line an edge are a fill.
 
     def _values(self, pixels: Array) -> Array:
         """Return the good bands of some pixels, with NaN for their gaps."""

@@ -70,7 +70,7 @@ def work_through(items: Sequence[Item], ledger: Ledger, options: Options, task: 
         for done, item in enumerate(items, start=1):
             ahead = reader.submit(_read_ahead, items[done : done + 1])
             outcome = _work(_Entered(item, ledger, options, task), task)
-            ahead.cancel()  # It must not fall behind the work.
+            ahead.cancel()  # Reading ahead is of no use once the file's turn has come.
             left = timedelta(seconds=round((time.monotonic() - start) / done * (len(items) - done)))
             print(f"[{done}/{len(items)}, {left} left] {item.file}: {outcome}", file=sys.stderr)
 

@@ -73,7 +73,7 @@ def write(config: Settings, studies: Sequence[str]) -> None:
         files = declared.files(kind, name)
         try:
             body = _write_one(everything, name, dict(entry), files)
-        except (InputError, RuntimeError, ValueError) as error:  # The last two are Matplotlib's.
+        except (InputError, RuntimeError, ValueError) as error:  # Matplotlib raises the last two.
             failures.append(f"In {kind}.{name}: {textwrap.shorten(str(error), 1000)}")
             for file in files:  # A paper must not go on using a file that is out of date.
                 file.unlink(missing_ok=True)

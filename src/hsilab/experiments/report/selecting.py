@@ -110,7 +110,7 @@ def missing_keys(rows: pd.DataFrame, keys: Sequence[str]) -> list[str]:
     parameters = sorted(rows.filter(regex=r"^param\."), key=lambda name: not is_of_scene(name))
     for name in dict.fromkeys([*keys, *_IDENTITY, *parameters, *_PLACEMENT]):
         finer = rows[name].groupby([groups, rows[name]], dropna=False).ngroup()
-        # A failed job does not know its backend, so that counts only where it parts equal seeds.
+        # A failed job has no backend. So a backend counts only if one seed ran on several.
         seeds = [rows.seed] if name in _PLACEMENT else []
         counts = [part.groupby([part, *seeds], dropna=False).ngroups for part in (groups, finer)]
         if name in keys or counts[1] > counts[0]:

@@ -45,7 +45,7 @@ def settings(chosen: Mapping[str, Any]) -> dict[Any, Any]:
         except (ValueError, AttributeError) as error:
             raise InputError(f"In the style of {method!r}: {error}") from error
     found.pop("backend", None)
-    return found | {"text.parse_math": True}  # `lettering.drawn` keeps users' dollar signs text.
+    return found | {"text.parse_math": True}  # `lettering.drawn` escapes users' dollar signs.
 
 
 def inches(width: str | float | None) -> float | None:

@@ -97,7 +97,7 @@ def _cube(scene: Settings) -> Cube:
     ):
         raise InputError(f"{path} has shape {cube.shape}, but this scene's is {tuple(expected)}.")
     spectra = scene.get("truth", {}).get("spectra")
-    if isinstance(spectra, dict) and "micrometres" in spectra:  # The cube's own file has none.
+    if isinstance(spectra, dict) and "micrometres" in spectra:  # Only the truth has wavelengths.
         cube.wavelengths = 1000.0 * _read(scene, spectra | {"variable": spectra["micrometres"]})
     if "wraps_above" in scene:
         cube.data = np.where(cube.data > scene["wraps_above"], cube.data - 65536.0, cube.data)

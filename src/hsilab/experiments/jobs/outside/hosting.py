@@ -69,7 +69,7 @@ class Host:
 
     def close(self) -> None:
         try:
-            self._process.communicate(timeout=_SECONDS_TO_EXIT)  # The guest ends with its input.
+            self._process.communicate(timeout=_SECONDS_TO_EXIT)  # Closing its input ends it.
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()

@@ -71,7 +71,7 @@ class FileWatch:
         return {"modules": modules, "files": files}
 
     def note(self, name: Any, is_written: bool = False) -> None:
-        with suppress(OSError, TypeError, ValueError):  # It is a descriptor, or names no file.
+        with suppress(OSError, TypeError, ValueError):  # `name` may be a descriptor, or no path.
             path = Path(os.fsdecode(name)).absolute()
             if is_written:
                 self._written.add(str(path))

@@ -16,7 +16,7 @@ _BY_BAND = ("spectra", "basis", "cube")
 def check(outputs: Outputs, scene: Scene) -> None:
     """Raise `InputError` unless the outputs have a value at every valid pixel and good band."""
     cube, bands = scene.cube, scene.cube.good_bands
-    if scene.truth.spectra is not None:  # A job that is given these passes their gaps on.
+    if scene.truth.spectra is not None:  # A result may lack the bands that these spectra lack.
         bands = bands & np.isfinite(scene.truth.spectra).all(axis=0)
     for name in filter(outputs.__contains__, dict.fromkeys(_BY_PIXEL + _BY_BAND)):
         array, by_pixel, by_band = outputs[name], name in _BY_PIXEL, name in _BY_BAND

@@ -61,7 +61,7 @@ def stages(page: Page) -> None:
     """Show the paper's Table II for each scene, with the stages of both chains across."""
     alone, whole = page.rows("stages"), page.rows("timing")
     ours = pd.concat([alone, whole.merge(alone[PLACE].drop_duplicates())])
-    ours = ours.drop(columns=["seconds_min", "seconds_max"])  # Ten columns leave them no room.
+    ours = ours.drop(columns=["seconds_min", "seconds_max"])  # The table is too wide for them.
     parts = [
         ours[ours.label == label].assign(chain=chain)
         for chain in _CHAINS
