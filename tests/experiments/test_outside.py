@@ -20,6 +20,7 @@ from hsilab.experiments.config import layout, settings
 from hsilab.experiments.jobs import batches, catalog, choosing, fingerprint, table_files, worker
 from hsilab.experiments.jobs.job import THREAD_VARIABLES, Job
 from hsilab.experiments.jobs.outside import environments, source
+from hsilab.experiments.jobs.outside.watching import FileWatch
 from hsilab.experiments.jobs.plan import Plan
 from hsilab.experiments.jobs.rules import Rules
 from hsilab.experiments.jobs.runner import Session
@@ -394,3 +395,10 @@ def test_the_autoencoder_example_plans_without_pytorch(monkeypatch):
     jobs = Plan(settings.load(Path("autoencoder.yaml"))).jobs.values()
     assert [job.is_isolated for job in jobs] == [True, False]
     assert "autoencoder" not in sys.modules
+
+
+def test_an_installed_file_is_not_the_users_by_a_relative_path():
+    watch = FileWatch()
+    with watch.listening():
+        Path(os.path.relpath(np.__file__)).read_bytes()
+    assert not watch.report("theirs")["files"]

@@ -73,6 +73,8 @@ class FileWatch:
     def note(self, name: Any, is_written: bool = False) -> None:
         with suppress(OSError, TypeError, ValueError):  # `name` may be a descriptor, or no path.
             path = Path(os.fsdecode(name)).absolute()
+            if ".." in path.parts:  # It would seem to lie in the working directory.
+                path = path.parent.resolve() / path.name
             if is_written:
                 self._written.add(str(path))
             elif str(path) not in self._opened:
