@@ -42,6 +42,8 @@ from .errors import HsilabError as HsilabError
 from .errors import InputError as InputError
 from .experiments.results import results as results
 from .georeference import Georeference as Georeference
+from .io.compressing import Compression as Compression
+from .io.compressing import compress as compress
 from .io.reading import read as read
 from .io.saving import write as write
 from .library import Library as Library

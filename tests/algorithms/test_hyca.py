@@ -124,8 +124,8 @@ def test_damaged_files_are_refused_by_name(tmp_path):
 
 
 def test_newer_and_pickled_files_are_refused(tmp_path):
-    np.savez(tmp_path / "new.npz", description=json.dumps({"format": "hsilab-hyca", "version": 2}))
-    with pytest.raises(hsilab.InputError, match=r"new\.npz has format version 2.*Upgrade"):
+    np.savez(tmp_path / "new.npz", description=json.dumps({"format": "hsilab-hyca", "version": 3}))
+    with pytest.raises(hsilab.InputError, match=r"new\.npz has format version 3.*Upgrade"):
         Measurements.load(tmp_path / "new.npz")
     np.savez(tmp_path / "code.npz", description=np.array([zipfile.Path], object))
     with pytest.raises(hsilab.InputError, match=r"code\.npz.*pickle"):

@@ -171,7 +171,7 @@ def test_the_summary_names_the_variable_and_counts_the_mask(command, tmp_path, c
     np.testing.assert_array_equal(np.isnan(hsilab.read("out/scores.img").data[..., 0]), clouds)
 
 
-@pytest.mark.parametrize("name", ["unmix", "segment", "compress", "info"])
+@pytest.mark.parametrize("name", ["unmix", "segment", "compress -q 5", "info"])
 def test_every_file_command_takes_a_mask(command, capsys, name):
     np.save("clouds.npy", np.eye(20, 24, 1))
     output = "" if name == "info" else "-o out --backend numpy"

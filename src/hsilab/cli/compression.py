@@ -10,39 +10,40 @@ from hsilab.cli.file_command import file_command
 
 
 @file_command(
-    output=Annotated[Path, options.output("A file such as cube.npz; for many cubes, a folder.")],
+    output=Annotated[Path, options.output("A file such as cube.hsz; for many cubes, a folder.")],
     form=None,
 )
 def compress(
-    q: Annotated[int, typer.Option("--q", "-q", help="Measurements kept of each pixel.")] = 5,
-    library: Annotated[Path | None, typer.Option(help="Known spectra to use as the basis.")] = None,
+    psnr: Annotated[float | None, typer.Option(help="The least PSNR, in decibels.")] = None,
+    max_error: Annotated[
+        float | None, typer.Option(help="The most that any value may change. 0 is lossless.")
+    ] = None,
+    q: Annotated[
+        int | None,
+        typer.Option("--q", "-q", help="Instead, keep this many HYCA measurements of each pixel."),
+    ] = None,
+    library: Annotated[Path | None, typer.Option(help="Known spectra, as HYCA's basis.")] = None,
     param: options.Params = None,
 ) -> Any:
-    """Compress a cube, with loss, by HYCA."""
-    from hsilab.cli import calling, opening
-    from hsilab.cli.request import Request, Task
-    from hsilab.io import destinations, formats, reading
+    """Compress a cube. By default, the loss stays below each band's noise."""
+    from functools import partial
 
-    params = {"q": q} | calling.checked("hyca_encode", param)
-    given: dict[str, Any] = {"spectra": reading.read_library(library)} if library else {}
+    from hsilab.cli import calling, storing
+    from hsilab.cli.request import Task
+    from hsilab.errors import InputError
+    from hsilab.io import compressing, reading
 
-    def work(request: Request) -> str:
-        cube, output = request.read_cube(), request.output_file(".npz")
-        request.claim([output])
-        destinations.check_suffix(output, [".npz"], "Name the compressed cube NAME.npz.")
-        measurements, _ = calling.call("hyca_encode", cube, params, request, **given)
-        measurements.save(output)
-        opening.print_left_out(cube)
-        before, after = formats.data_file(request.file).stat().st_size, output.stat().st_size
-        request.facts["bytes"] = after
-        request.count(cube)
-        request.keep_picture(cube)
-        if request.options.window or request.options.wavelengths:  # A ratio would flatter.
-            return f"{output}: {after:,} bytes."
-        request.facts["ratio"] = round(before / after, 2)
-        return f"{output}: {after:,} bytes, from {before:,} ({before / after:.1f} to 1)."
-
-    return Task(work, [library])
+    compressing.check_targets(psnr, max_error)
+    if q is None and not library and not param:
+        return Task(partial(storing.with_codec, psnr, max_error))
+    if psnr is not None or max_error is not None:
+        raise InputError(
+            "-q, --library and --param choose HYCA, which cannot meet --psnr or --max-error. "
+            "Give one kind or the other."
+        )
+    params = ({} if q is None else {"q": q}) | calling.checked("hyca_encode", param)
+    given = {"spectra": reading.read_library(library)} if library else {}
+    return Task(partial(storing.with_hyca, params, given), [library])
 
 
 @file_command(

@@ -51,11 +51,12 @@ def _describe(file: Path, part: options.Part, scan: bool) -> None:
     from hsilab.measurements import Measurements
 
     form = format_of(file)
-    if form == "compressed" and part != options.Part():
+    is_hyca = form == "measurements_file"
+    if is_hyca and part != options.Part():
         raise InputError(f"{file} is a compressed cube. Decompress it to describe a part of it.")
     with notes_printed():
-        found = Measurements.load(file) if form == "compressed" else read(file, part)
-    facts: dict[str, object] = {"format": form}
+        found = Measurements.load(file) if is_hyca else read(file, part)
+    facts: dict[str, object] = {"format": "compressed" if is_hyca else form}
     if (axis := found.wavelengths) is not None:
         facts["wavelengths"] = f"{axis.min():g} to {axis.max():g} nm"
     if isinstance(found, Library):

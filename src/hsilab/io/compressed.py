@@ -1,109 +1,129 @@
-"""The file of a compressed cube: an .npz archive of arrays and a JSON description."""
+"""The file of a compressed cube: a header, an index of tiles, and the tiles.
 
+`docs/compressed-format.md` describes every byte.
+"""
+
+import base64
 import dataclasses
 import json
-import zipfile
+import math
+import struct
+import threading
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, TypeVar
 
 import numpy as np
 
-from hsilab.cube import Georeference
+from hsilab.cube import Cube, Georeference
 from hsilab.errors import InputError
-from hsilab.io.atomic import staged
-from hsilab.io.failures import explained
+from hsilab.pixels import memory
+from hsilab.pixels.lazy import Windows
+from hsilab.typing import Array
 
-FORMAT, VERSION = "hsilab-hyca", 1
-_ARRAYS = ("values", "matrices", "spectra", "wavelengths")
+T = TypeVar("T")
+R = TypeVar("R")
 
-
-def is_compressed(path: Path) -> bool:
-    """Whether this is an archive that `save` wrote, even one that has lost a part."""
-    if not zipfile.is_zipfile(path):
-        return False
-    with zipfile.ZipFile(path) as archive:
-        names = {name.removesuffix(".npy") for name in archive.namelist()}
-    return len(names & {"description", "values", "matrices", "spectra"}) >= 3
-
-
-def read(path: Path, variable: str | None) -> NoReturn:
-    """Refuse: the archive's `values` look like a cube, but are not its bands."""
-    raise InputError(
-        f"{path} is a compressed cube. Decode it first, with `hsilab decompress` or with "
-        "hsilab.hyca_decode(hsilab.Measurements.load(path))."
-    )
+SIGNATURE, VERSION, SUFFIX = b"\x89HSZ", 2, ".hsz"
+_START = struct.Struct("<4sHI")
+"""The signature, the version and the length of the description."""
+_TYPES = {order + kind for order in "<>" for kind in ("i2", "i4", "i8", "u2", "u4", "u8")}
+_TYPES |= {"|i1", "|u1", "<f2", "<f4", "<f8", ">f2", ">f4", ">f8"}
+MOST_BANDS = 4096
+_TILE_VALUES, _TILE_PIXELS = 6_000_000, 2**16
+_STRIP_BYTES = 128 * memory.MEGABYTE
+"""A row of tiles is kept near this size, because most files are read a run of rows at a time."""
+_WORKING_BYTES = 40
+"""About how much memory each value of a tile takes while it is coded."""
 
 
-def save(fields: dict[str, Any], path: Path) -> None:
-    """Write the fields of a `Measurements`."""
-    fields = dict(fields)
-    arrays = {name: array for name in _ARRAYS if (array := fields.pop(name)) is not None}
-    if place := fields["georeference"]:
-        fields["georeference"] = {k: v for k, v in dataclasses.asdict(place).items() if v}
-    description = {"format": FORMAT, "version": VERSION, "arrays": sorted(arrays)} | fields
-    text = json.dumps(description, default=lambda number: number.item())
-    with staged(path) as partial, partial.open("wb") as file:
-        np.savez_compressed(file, description=np.array(text), **arrays)
+@dataclasses.dataclass(frozen=True)
+class Tiling:
+    """A cube's shape, cut into tiles of `height` by `width` pixels. The last ones are smaller."""
+
+    shape: tuple[int, int, int]
+    height: int
+    width: int
+
+    @staticmethod
+    def of(shape: tuple[int, int, int], itemsize: int) -> "Tiling":
+        """Return even tiles that are as large as memory allows, since each stores its spectra."""
+        rows, cols, bands = shape
+        pixels = min(_TILE_PIXELS, _TILE_VALUES // bands)
+        tallest = min(
+            max(math.isqrt(pixels), pixels // cols), _STRIP_BYTES // (cols * bands * itemsize)
+        )
+        height = _even_share(rows, max(tallest, 8))
+        return Tiling(shape, height, _even_share(cols, pixels // height))
+
+    @property
+    def across(self) -> int:
+        return -(-self.shape[1] // self.width)
+
+    @property
+    def count(self) -> int:
+        return -(-self.shape[0] // self.height) * self.across
+
+    def window(self, number: int) -> tuple[slice, slice]:
+        top, left = number // self.across * self.height, number % self.across * self.width
+        bottom, right = min(top + self.height, self.shape[0]), min(left + self.width, self.shape[1])
+        return slice(top, bottom), slice(left, right)
+
+    def touching(self, rows: slice, cols: slice) -> list[int]:
+        """Return the numbers of the tiles that hold part of a window."""
+        down = range(rows.start // self.height, -(-rows.stop // self.height))
+        along = range(cols.start // self.width, -(-cols.stop // self.width))
+        return [row * self.across + col for row in down for col in along]
+
+    def name(self, number: int) -> str:
+        rows, cols = self.window(number)
+        return f"tile {number} (rows {rows.start}:{rows.stop}, columns {cols.start}:{cols.stop})"
+
+    def map(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """Work on tiles with as many threads as the memory budget allows."""
+        from hsilab.jit import threads  # Numba is slow to import, and opening does not need it.
+
+        each = _WORKING_BYTES * self.height * self.width * self.shape[2]
+        turns = threading.Semaphore(max(1, memory.budget() // each))
+
+        def in_turn(item: T) -> R:
+            with turns:
+                return work(item)
+
+        with threads.serial_blas():
+            return threads.map_on_threads(in_turn, items)
 
 
-def load(path: Path) -> dict[str, Any]:
-    """Return the fields of a `Measurements`."""
-    with explained(path):
-        with path.open("rb") as file:
-            if file.read(2) != b"PK":
-                raise InputError(f"{path} is not a cube that hsilab compressed.")
-        with zipfile.ZipFile(path) as archive, np.load(path, allow_pickle=False) as arrays:
-            if archive.testzip():
-                raise ValueError("its contents do not match their checksums")
-            stated = json.loads(str(arrays["description"])) if "description" in arrays else {}
-            if not isinstance(stated, dict) or stated.get("format") != FORMAT:
-                raise InputError(f"{path} is not a cube that hsilab compressed.")
-            if stated["version"] != VERSION:
-                raise InputError(
-                    f"{path} has format version {stated['version']}, and this hsilab reads up to "
-                    f"{VERSION}. Upgrade hsilab."
-                )
-            if stated["arrays"] != sorted(arrays.keys() - {"description"}):
-                raise ValueError("it lacks arrays that its description lists")
-            found = {name: arrays[name] for name in _ARRAYS if name in arrays}
-        _check_arrays(**found)
-        return found | _settings(stated)
+def _even_share(size: int, most: int) -> int:
+    parts = -(-size // most)
+    return -(-size // parts)
 
 
-def _check_arrays(values: Any, matrices: Any, spectra: Any, wavelengths: Any = None) -> None:
-    (_, _, q), (_, bands), window = values.shape, spectra.shape, len(matrices)
-    arrays = [values, matrices, spectra, np.zeros(bands) if wavelengths is None else wavelengths]
-    if matrices.shape != (window, window, q, bands) or arrays[3].shape != (bands,):
-        raise ValueError("the shapes of its arrays disagree")
-    if any(array.dtype.kind != "f" or not array.size or np.isinf(array).any() for array in arrays):
-        raise ValueError("an array is empty, infinite or not of floats")
-    if np.isnan(matrices).any() or not matrices.any() or not np.nan_to_num(spectra).any():
-        raise ValueError("its matrices or spectra hold no numbers")
+def check_version(path: Path, version: Any) -> None:
+    if version not in (1, VERSION):
+        raise InputError(
+            f"{path} has format version {version}, and this hsilab reads up to {VERSION}. "
+            "Upgrade hsilab."
+        )
 
 
-def _settings(stated: dict[str, Any]) -> dict[str, Any]:
-    """Return the description's other fields, each converted to its type."""
-    noise, roughness = float(stated["noise"]), float(stated["roughness"])
-    if not (0 <= noise < 1e150 and 0 < roughness < 1e150) or stated["nonnegative"] not in (0, 1):
-        raise ValueError("a setting is out of range")
-    place = stated["georeference"]
-    return {
-        "noise": noise,
-        "roughness": roughness,
-        "nonnegative": bool(stated["nonnegative"]),
-        "nodata": None if stated["nodata"] is None else float(stated["nodata"]),
-        "georeference": None if place is None else _georeference(**place),
-    }
+def describe_place(place: Georeference | None) -> dict[str, Any] | None:
+    if place is None:
+        return None
+    fields = dataclasses.asdict(place).items()
+    return {name: value for name, value in fields if value is not None and len(value)}
 
 
-def _georeference(
+def place_described(
     transform: Any = None,
     crs: Any = None,
     control_points: Any = (),
     envi_fields: Any = (),
     rpcs: Any = (),
 ) -> Georeference:
-    if transform is not None and len(transform) != 6:
+    if transform is not None and len(transform) not in (6, 9):
         raise ValueError("its grid does not have six terms")
     return Georeference(
         None if transform is None else tuple(map(float, transform)),
@@ -112,3 +132,124 @@ def _georeference(
         tuple((str(key), str(text)) for key, text in envi_fields),
         tuple((str(key), str(text)) for key, text in rpcs),
     )
+
+
+def write(path: Path, cube: Cube, dtype: np.dtype, tiling: Tiling, tiles: Iterable[bytes]) -> None:
+    """Write the tiles as they come, and then the header, for which room was left."""
+    stated = {
+        "shape": cube.shape,
+        "type": dtype.str,
+        "tile": (tiling.height, tiling.width),
+        "wavelengths": cube.wavelengths,
+        "good_bands": _packed(cube.declared_bands),
+        "valid": _packed(cube.declared_valid),
+        "nodata": cube.nodata,
+        "georeference": describe_place(cube.georeference),
+    }
+    stated = {name: value for name, value in stated.items() if value is not None}
+    text = json.dumps(stated, separators=(",", ":"), default=lambda array: array.tolist())
+    description, index = zlib.compress(text.encode()), np.zeros((tiling.count, 2), "<u4")
+    start = _START.pack(SIGNATURE, VERSION, len(description)) + description
+    with path.open("wb") as file:
+        file.seek(len(start) + index.nbytes + 4)
+        for number, tile in enumerate(tiles):
+            index[number] = file.write(tile), zlib.crc32(tile)
+        file.seek(0)
+        file.write(header := start + index.tobytes())
+        file.write(zlib.crc32(header).to_bytes(4, "little"))
+
+
+def read(path: Path, variable: str | None) -> Cube:
+    """Open the file. Unless there is only one, no tile is decoded until it is used."""
+    stated, tiling, index, first = _header(path)
+    ends = first + index[:, 0].cumsum(dtype=np.int64)
+    if (cut := int(ends.searchsorted(path.stat().st_size, "right"))) < len(ends):
+        raise InputError(f"{path} is cut short, in {tiling.name(cut)}.")
+    (rows, cols, bands), dtype, file_path = tiling.shape, np.dtype(stated["type"]), path.absolute()
+    tile_bytes = tiling.height * tiling.width * bands * dtype.itemsize
+
+    # Runs of rows are read one after another, so at least one row of tiles is kept.
+    @lru_cache(max(memory.budget() // 2, _STRIP_BYTES) // tile_bytes + 1)
+    def tile(number: int) -> Array:
+        from hsilab.codec import tiles
+
+        (length, checksum), (down, along) = index[number].tolist(), tiling.window(number)
+        shape = (down.stop - down.start, along.stop - along.start, bands)
+        try:
+            with file_path.open("rb") as file:
+                file.seek(ends[number] - length)
+                data = file.read(length)
+            if zlib.crc32(data) != checksum:
+                raise ValueError("it does not match its checksum")
+            return tiles.decode(data, shape, dtype.newbyteorder("="))
+        except (OSError, ValueError, IndexError, zlib.error) as error:
+            raise InputError(f"{path} is damaged in {tiling.name(number)}: {error}.") from error
+
+    def read_window(down: slice, along: slice) -> Array:
+        values = np.empty((down.stop - down.start, along.stop - along.start, bands), dtype)
+
+        def paste(number: int) -> None:
+            inner, outer = zip(*map(_overlap, tiling.window(number), (down, along)), strict=True)
+            values[outer] = tile(number)[inner]
+
+        tiling.map(paste, tiling.touching(down, along) if values.size else [])
+        return values
+
+    data, place = Windows(tiling.shape, dtype, read_window), stated.get("georeference")
+    return Cube(
+        np.asarray(data) if tiling.count == 1 else data,
+        stated.get("wavelengths"),
+        valid=_unpacked(stated.get("valid"), (rows, cols)),
+        good_bands=_unpacked(stated.get("good_bands"), (bands,)),
+        nodata=nodata if isinstance(nodata := stated.get("nodata"), int | None) else float(nodata),
+        georeference=None if place is None else place_described(**place),
+    )
+
+
+def _header(path: Path) -> tuple[dict[str, Any], Tiling, Array, int]:
+    """Return the description, the tiling, the index, and where the first tile starts."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+
+        def take(count: int) -> bytes:
+            if file.tell() + count > size:
+                raise ValueError("its header runs past its end")
+            return file.read(count)
+
+        _, version, length = _START.unpack(start := take(_START.size))
+        check_version(path, version)
+        description = take(length)
+        try:
+            stated = json.loads(zlib.decompressobj().decompress(description, 2**28))
+        except (zlib.error, ValueError) as error:
+            raise ValueError("its header cannot be read") from error
+        sizes = [*stated["shape"], *stated["tile"]]
+        rows, cols, bands, height, width = sizes
+        is_whole = all(type(one) is int and one > 0 for one in sizes)
+        if not (is_whole and bands <= MOST_BANDS and stated["type"] in _TYPES):
+            raise ValueError("its header states an impossible shape or type")
+        if height * width > min(_TILE_PIXELS, _TILE_VALUES // bands):
+            raise ValueError("its header states tiles that are too large")
+        tiling = Tiling((rows, cols, bands), height, width)
+        index = take(8 * tiling.count)
+        if take(4) != zlib.crc32(start + description + index).to_bytes(4, "little"):
+            raise ValueError("its header does not match its checksum")
+        return stated, tiling, np.frombuffer(index, "<u4").reshape(-1, 2), file.tell()
+
+
+def _overlap(tile: slice, window: slice) -> tuple[slice, slice]:
+    """Return what a tile and a window share, counted from the start of each."""
+    start, stop = max(tile.start, window.start), min(tile.stop, window.stop)
+    inner = slice(start - tile.start, stop - tile.start)
+    return inner, slice(start - window.start, stop - window.start)
+
+
+def _packed(flags: Array | None) -> str | None:
+    return None if flags is None else base64.b64encode(np.packbits(flags).tobytes()).decode()
+
+
+def _unpacked(text: str | None, shape: tuple[int, ...]) -> Array | None:
+    if text is None:
+        return None
+    bits = np.unpackbits(np.frombuffer(base64.b64decode(text), np.uint8))
+    return bits[: math.prod(shape)].reshape(shape).view(bool)

@@ -13,7 +13,7 @@ _KNOWN_SUFFIXES = {
     *formats.GDAL_SUFFIXES,
     *formats.UNREAD,
     *formats.ARRAY_SUFFIXES,
-    *(".zarr", ".lan", ".gis"),
+    *(".hsz", ".zarr", ".lan", ".gis"),
     *(".sli", ".json", ".geojson", ".xml", ".gpkg", ".shp", ".kml", ".pdf", ".svg", ".gif"),
 }
 # What GDAL, QGIS, ArcGIS and ENVI add to a raster's name for its overviews, statistics and mask.

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hsilab.errors import InputError
-from hsilab.io import compressed, enmap, envi_header
+from hsilab.io import compressed, enmap, envi_header, measurements_file
 from hsilab.io.failures import explained
 
 GEOTIFF_SUFFIXES = (".tif", ".tiff")
@@ -17,6 +17,7 @@ GDAL_SUFFIXES = (".vrt", ".jp2", ".ntf", ".png", ".jpg", ".jpeg", ".bmp")
 ARRAY_SUFFIXES = (".mat", ".npy", ".npz", ".nc", ".h5", ".hdf", ".hdf5", ".he5")
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".asc")
 _SIGNATURES = {
+    compressed.SIGNATURE: "compressed",
     b"\x93NUMPY": "arrays",
     b"PK\x03\x04": "arrays",
     b"MATLAB ": "arrays",
@@ -92,8 +93,8 @@ def format_of(path: Path) -> str:
     with explained(path):
         path = data_file(path)
         signature, suffix = _signature(path), path.suffix.lower()
-        if signature == "arrays" and compressed.is_compressed(path):
-            return "compressed"
+        if signature == "arrays" and measurements_file.holds_measurements(path):
+            return "measurements_file"
         if suffix in UNREAD:
             kind, remedy = UNREAD[suffix]
             raise InputError(f"{path} is {kind}, which hsilab does not read. {remedy}")

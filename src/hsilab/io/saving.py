@@ -141,7 +141,7 @@ def _raster(result: Any, like: Cube | None, names: Sequence[str] | None) -> writ
     is_map = bool(like or names) and not is_cube and image.wavelengths is None
     if not names and bands.wavelengths is not None:  # A GIS shows only the bands' names.
         names = [f"{centre:.10g} nm" for centre in bands.wavelengths]
-    data, nodata = _stored(image)
+    data, nodata = stored(image)
     if nodata is None and layers == 1 and _are_labels(result, image, like):
         nodata = 0
     texts = [str(name) for name in names or ()]
@@ -158,7 +158,7 @@ def _are_labels(result: Any, image: Cube, like: Cube | None) -> bool:
     return not is_zero.any() or (like is not None and not like.valid[is_zero].any())
 
 
-def _stored(image: Cube) -> tuple[Windows, float | None]:
+def stored(image: Cube) -> tuple[Windows, float | None]:
     """Return the values in a type that both formats hold, and the value that marks no-data."""
     dtype, nodata, valid = layout.native_type(image.data.dtype), image.nodata, image.declared_valid
     dtype = np.dtype(np.int16) if dtype == np.int8 else dtype

@@ -36,7 +36,8 @@ def cubes(
 ) -> list[Item]:
     """List each cube once. `inputs` are the files that serve every cube, such as a mask.
 
-    In folders, `compressed` says whether to take compressed cubes or the others. None takes both.
+    In folders, `compressed` says whether to take HYCA's measurements or other cubes. None takes
+    both. A cube from the codec is always taken.
     """
     found: dict[Path, Item] = {}
     companions = {_place(path) for path in inputs}
@@ -50,10 +51,12 @@ def cubes(
                 form = formats.format_of(data)
                 parts = {_place(one) for one in formats.files_of(data) if one != data}
                 (wrapped if data.suffix.lower() == ".vrt" else companions).update(parts)
-                fits = compressed in (None, form == "compressed")
+                fits = form == "compressed" or compressed in (None, form == "measurements_file")
                 kind = Kind.CUBE if is_named else kind_of(data, form) if fits else Kind.OTHER
             except (InputError, OSError):  # If it is meant as a cube, it is reported in its turn.
-                is_meant = data.suffix.lower() in ({".npz"} if compressed else CUBE_SUFFIXES)
+                is_meant = data.suffix.lower() in (
+                    {".npz", ".hsz"} if compressed else CUBE_SUFFIXES
+                )
                 kind = Kind.CUBE if is_named or is_meant else Kind.OTHER
             if kind is Kind.OTHER or _SIDE_FILE.fullmatch(data.name):
                 passed_over.append(file)

@@ -12,7 +12,7 @@ from hsilab.io.failures import explained
 CUBE_SUFFIXES = {
     *destinations.RASTER_SUFFIXES,
     *formats.ARRAY_SUFFIXES,
-    *(".lan", ".vrt", ".jp2", ".ntf", ".pix"),
+    *(".lan", ".vrt", ".jp2", ".ntf", ".pix", ".hsz"),
 }
 _FLAGS_NAME = re.compile(r"(.*[-_. ])?(masks?|qa|quality|flags|gt|\w*truth)", re.IGNORECASE)
 _MOST_FLAGS = 30
