@@ -7,17 +7,17 @@ from hsilab.backends.symmetric.cpu_cholesky import eliminate
 from hsilab.backends.symmetric.cpu_eigen import EXACT, Tridiagonal
 from hsilab.typing import Array
 
-_SMALL_EIGENPROBLEM, _SMALL_FACTOR = 80, 256
+_SMALL = 80
 
 
 def eigenpairs(matrix: Array, n: int) -> tuple[Array, Array]:
-    if len(matrix) <= _SMALL_EIGENPROBLEM:
+    if len(matrix) <= _SMALL:
         return reference.eigenpairs(matrix, n)
     return Tridiagonal(matrix).eigenpairs(n)
 
 
 def eigenvectors_above(matrix: Array, floor: float) -> Array:
-    if len(matrix) <= _SMALL_EIGENPROBLEM:
+    if len(matrix) <= _SMALL:
         return reference.eigenvectors_above(matrix, floor)
     reduced = Tridiagonal(matrix)
     rough = reduced.eigenvalues(np.arange(len(matrix)), 0.1)
@@ -25,7 +25,7 @@ def eigenvectors_above(matrix: Array, floor: float) -> Array:
 
 
 def raised_eigenvalues(matrix: Array, vector: Array, ratio: float) -> tuple[Array, Array]:
-    if len(matrix) <= _SMALL_EIGENPROBLEM:
+    if len(matrix) <= _SMALL:
         return reference.raised_eigenvalues(matrix, vector, ratio)
     reduced, ranks = Tridiagonal(matrix, vector), np.arange(len(matrix))
     error = min(0.1, max(np.log(ratio) / 8, EXACT))
@@ -36,13 +36,13 @@ def raised_eigenvalues(matrix: Array, vector: Array, ratio: float) -> tuple[Arra
 
 
 def inverse_factor(matrix: Array) -> Array:
-    if len(matrix) <= _SMALL_FACTOR:
+    if len(matrix) <= _SMALL:
         return reference.inverse_factor(matrix)
     return eliminate(matrix, invert=False).T
 
 
 def inverse(matrix: Array) -> Array:
-    if len(matrix) > _SMALL_EIGENPROBLEM:
+    if len(matrix) > _SMALL:
         found = eliminate(matrix, invert=True)
         if np.isfinite(np.diag(found)).all():  # rounding can leave a singular matrix indefinite
             return found

@@ -7,6 +7,9 @@ from hsilab.jit.compiling import inlined, kernel
 from hsilab.jit.simd import TILE_ROWS, aligned_zeros, padded
 from hsilab.typing import Array
 
+_PARALLEL_FROM = 256
+"""A smaller matrix fits in one core's cache, and passing it between cores would cost more."""
+
 
 def eliminate(matrix: Array, invert: bool) -> Array:
     """With M = UᵀU, the row operations that make U of M make U⁻ᵀ of I. Returns that, or M⁻¹."""
@@ -15,7 +18,7 @@ def eliminate(matrix: Array, invert: bool) -> Array:
     np.fill_diagonal(planes[0], 1)
     np.fill_diagonal(planes[1], 1)
     planes[0, :size, :size] = matrix
-    _eliminate(parallel.workers(), planes)
+    _eliminate(parallel.workers() if size > _PARALLEL_FROM else parallel.alone(), planes)
     return planes[-1, :size, :size]
 
 
