@@ -8,7 +8,7 @@ import numpy as np
 
 from hsilab.algorithms import checks
 from hsilab.algorithms.blocks import Pixels
-from hsilab.algorithms.moments import Moments, typical_pixels
+from hsilab.algorithms.moments import Moments
 from hsilab.errors import InputError
 from hsilab.io.failures import explained
 from hsilab.library import as_floats
@@ -163,7 +163,7 @@ def bands_for(pixels: Pixels, known: Background, name: str = "the background") -
     names = name, "this cube"
     bands = shared_bands(known, pixels.good_bands, pixels.cube.wavelengths, names)
     with np.errstate(over="ignore"):
-        sample = np.sqrt(np.mean(typical_pixels(pixels)[:, bands[pixels.good_bands]] ** 2, axis=1))
+        sample = np.sqrt(np.mean(pixels.typical()[:, bands[pixels.good_bands]] ** 2, axis=1))
     expected = typical_value(moments_at(known, bands))
     try:  # The sample's pixel that is most like the background decides.
         check_units(expected, np.clip(expected, sample.min(), sample.max()), names)

@@ -13,7 +13,7 @@ from hsilab.backends import Backend, Matrix, preparing
 from hsilab.cube import Cube, CubeLike, as_cube
 from hsilab.errors import InputError
 from hsilab.jit.threads import even_slices, map_on_threads
-from hsilab.pixels import gpu_arrays, layout, memory, optimism, survey
+from hsilab.pixels import gpu_arrays, layout, memory, optimism, sampling, survey
 from hsilab.pixels.stages import stage, tracked
 from hsilab.typing import Array
 
@@ -40,19 +40,24 @@ class Pixels:
             )
         self.cube, self.backend, self._ops = cube, backend, preparing.on(backend)
         uploaded = self._ops.upload(backend, cube.data)
-        is_deferred = optimism.may_retry.get() and self._ops.screens_late(backend)
-        self._unchecked_range = survey.clean_range(cube) if is_deferred else None
+        self._in_place = uploaded if backend.reads_in_place(cube.data) else None
+        self._data = cube.data
+        self._unchecked_range = None
         """The range that the first pass must check, if the cube has not been surveyed."""
+        if optimism.may_retry.get() and self._ops.screens_late(backend):
+            self._unchecked_range = survey.clean_range(cube, lambda: self._first_sample)
         if self._unchecked_range:
             found = survey.all_valid(cube)
         else:
             screen = uploaded.screen if uploaded else partial(self._ops.screen, cube.data)
             found = survey.Surveyor(cube).survey(screen)
         self.valid, self.good_bands, self._data = found.valid, found.good_bands, found.data
-        self.bands = int(self.good_bands.sum())
+        self.bands = int(np.count_nonzero(self.good_bands))
         rows, cols, _ = cube.shape
-        in_rows = np.full(rows, cols) if self.valid.all() else self.valid.sum(axis=1)
-        self.row_starts = np.append(0, in_rows.cumsum())
+        if self._unchecked_range or self.valid.all():
+            self.row_starts = np.arange(0, rows * cols + 1, cols)
+        else:
+            self.row_starts = np.append(0, self.valid.sum(axis=1).cumsum())
         """Each image row's first matrix row, and then the count."""
         self.count = int(self.row_starts[-1])
         if self.count == 0:
@@ -186,8 +191,25 @@ class Pixels:
 
     def take(self, indices: Array) -> Array:
         """Return some matrix rows in float64. Before the first pass they may hold no-data."""
-        spectra = layout.spectra_at(self._data, self._places_of(indices))
-        return np.compress(self.good_bands, spectra, axis=1).astype(np.float64)
+        return self._on_good_bands(self._spectra_at(self._places_of(indices)))
+
+    def typical(self) -> Array:
+        """Return about nine pixels from across the cube, as `take` does."""
+        if sampling.SMALL <= self.count == self.valid.size and self._data is self.cube.data:
+            return self._on_good_bands(self._first_sample[:: sampling.SMALL // 9])
+        return self.take(np.arange(1, 18, 2) * self.count // 18)
+
+    @cached_property
+    def _first_sample(self) -> Array:
+        return self._spectra_at(sampling.first_places(*self.cube.shape[:2]))
+
+    def _spectra_at(self, places: Array) -> Array:
+        if self._in_place and self._data is self.cube.data:
+            return self._in_place.spectra_at(places)
+        return layout.spectra_at(self._data, places)
+
+    def _on_good_bands(self, spectra: Array) -> Array:
+        return spectra.compress(self.good_bands, axis=1).astype(np.float64)
 
     def image(self, values: Matrix, dtype: DTypeLike = np.float32, fill: float = np.nan) -> Array:
         """Lay the pixels' values out as (rows, cols, ...), with `fill` at invalid pixels.

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from hsilab.algorithms.blocks import Pixels
-from hsilab.algorithms.moments import INDEPENDENT, Moments, moments, typical_pixels
+from hsilab.algorithms.moments import INDEPENDENT, Moments, moments
 from hsilab.backends import symmetric
 from hsilab.typing import Array
 
@@ -102,5 +102,5 @@ def _value_spacing(pixels: Pixels) -> float:
     """Return the least step between values. For scaled integers, that is the scale factor."""
     if pixels.dtype.kind != "f":
         return 1
-    steps = np.diff(np.unique(typical_pixels(pixels)))
+    steps = np.diff(np.unique(pixels.typical()))
     return float(steps.min()) if len(steps) else 0

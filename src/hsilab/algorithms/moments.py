@@ -60,15 +60,10 @@ def rank(eigenvalues: Array) -> int:
     return int(np.count_nonzero(eigenvalues > INDEPENDENT / 10 * eigenvalues.max()))
 
 
-def typical_pixels(pixels: Pixels) -> Array:
-    """Return nine pixels from across the cube."""
-    return pixels.take(np.arange(1, 18, 2) * pixels.count // 18)
-
-
 def _accumulate(pixels: Pixels, exact: bool) -> Moments:
     ops = linear.on(pixels.backend)
     # Summing about typical values of the cube avoids cancellation, and keeps integer data exact.
-    sample = typical_pixels(pixels)
+    sample = pixels.typical()
     origin = np.sort(sample, axis=0)[len(sample) // 2]
     with stage("moments"), np.errstate(over="ignore", invalid="ignore"):
         parts = (ops.sums(block, origin, exact) for _, block in pixels.blocks())

@@ -72,11 +72,15 @@ def like(template: Any, values: Any) -> Any:
     """Copy a finished NumPy or CuPy array to the library and the GPU of `template`."""
     import array_api_compat
 
-    library, cupy = array_api_compat.array_namespace(template), _cupy()
+    cupy = _cupy()
     with cupy.cuda.Device(int(template.__dlpack_device__()[1])):
         # The copy lies in the caller's own memory pool, which knows the caller's streams.
-        copy = library.asarray(library.from_dlpack(cupy.asarray(values)), copy=True)
-        cupy.from_dlpack(copy)
+        if isinstance(template, cupy.ndarray):
+            copy = cupy.array(values)
+        else:
+            library = array_api_compat.array_namespace(template)
+            copy = library.asarray(library.from_dlpack(cupy.asarray(values)), copy=True)
+            cupy.from_dlpack(copy)
         cupy.cuda.get_current_stream().synchronize()  # Only now may `values` be reused.
     return copy
 

@@ -5,6 +5,7 @@ cube against that guess, and the rules of `no_data` judge the few pixels that do
 they prove the guess wrong, the cube is screened again.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -34,7 +35,7 @@ def survey(cube: Source) -> Survey:
     return Surveyor(cube).survey(partial(module.screen, cube.data))
 
 
-def clean_range(cube: Source) -> tuple[Any, Any] | None:
+def clean_range(cube: Source, first_sample: Callable[[], Array]) -> tuple[Any, Any] | None:
     """If a sample of the cube looks clean, return a range of values that the rest should keep to.
 
     If every pixel lies within it and has a positive value, no survey is needed: all pixels are
@@ -42,7 +43,7 @@ def clean_range(cube: Source) -> tuple[Any, Any] | None:
     """
     if cube.declared_valid is not None and not cube.declared_valid.all():
         return None
-    sample = layout.spectra_at(cube.data, sampling.first_places(*cube.shape[:2]))
+    sample = first_sample()
     if cube.declared_bands is not None:
         sample = sample[:, cube.declared_bands]
     marker = no_data.declared_marker(cube.nodata, sample.dtype, cube.shape[2])

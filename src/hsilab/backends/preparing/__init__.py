@@ -13,6 +13,9 @@ class Uploaded(Protocol):
     def screen(self, bounds: Bounds) -> Array:
         """Return the state of each pixel, as `pixels.screening.screen` does on the host."""
 
+    def spectra_at(self, places: Array) -> Array:
+        """Return (n, bands) pixels by their places, which count through the image row by row."""
+
     def matrix(self, valid: Array, good: Array) -> Matrix:
         """Return a matrix with a row for each valid pixel and a column for each good band."""
 

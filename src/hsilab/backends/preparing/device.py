@@ -1,5 +1,6 @@
 """Preparing pixels for a device: on a GPU if the cube fits there, and otherwise in Numba."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,8 @@ def as_stored(data: Array) -> Array:
 def upload(device: Device, data: Any) -> "UploadedCube | None":
     if device.reads_in_place(data):
         view = data.as_cupy().astype(native_type(data.dtype), copy=False)
+        if view.data.ptr % math.gcd(16, view.shape[2] * view.itemsize):
+            view = view.copy()  # Kernels read several values at once, from aligned rows.
         return UploadedCube(DeviceArray(device, view.data, view.shape, view.dtype), view)
     is_plain = isinstance(data, np.ndarray) and data.dtype == native_type(data.dtype)
     if device.is_serial or not is_plain or data.nbytes > device.scratch_bytes():
@@ -73,6 +76,17 @@ class UploadedCube:
             device.put(table), bands, int(bounds.good.argmax()), bounds.has_marker, states,
         )  # fmt: skip
         return device.get(states)
+
+    def spectra_at(self, places: Array) -> Array:
+        device, bands = self._device, self._shape[2]
+        out = device.empty((len(places), bands), self._values.dtype)
+        if len(places):
+            launch, places = (
+                device.kernel(_SOURCE, "pick", PIXEL=out.dtype),
+                places.astype(np.int64),
+            )
+            launch(len(places), 128, self._values, *self._layout, device.put(places), bands, out)
+        return device.get(out)
 
     def matrix(self, valid: Array, good: Array) -> DeviceArray:
         device, is_whole = self._device, bool(valid.all())

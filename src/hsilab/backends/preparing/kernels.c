@@ -46,6 +46,13 @@ KERNEL(256) check(GLOBAL const PIXEL *RESTRICT matrix, int count, int bands, PIX
   if (!is_usual) ATOMIC_EXCHANGE(alarm, 1);
 }
 
+// Each group copies all the bands of the pixel at one of the `places`.
+KERNEL(128) pick(GLOBAL const PIXEL *RESTRICT cube, LAYOUT, GLOBAL const i64 *RESTRICT places,
+                 int bands, GLOBAL PIXEL *RESTRICT out) {
+  GLOBAL const PIXEL *pixel = cube + START(places[GROUP]);
+  for (int band = THREAD; band < bands; band += 128) out[(i64)GROUP * bands + band] = pixel[band * band_step];
+}
+
 // Copies the pixels at `places`, in the good `bands`, to a matrix.
 // A group takes 32 pixels, so that its reads share cache lines in every interleave.
 KERNEL(256) gather(GLOBAL const PIXEL *RESTRICT cube, LAYOUT, GLOBAL const i64 *RESTRICT places,
