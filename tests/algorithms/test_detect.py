@@ -104,5 +104,5 @@ def test_a_gpu_keeps_the_pixels_if_it_has_room(backend, monkeypatch, budget, sta
     monkeypatch.setattr(device, "resident_bytes", lambda: 2 * budget)
     monkeypatch.setattr(memory, "budget", lambda: budget)
     np.testing.assert_allclose(hsilab.detect(cube, backend=backend), expected, rtol=1e-3)
-    rows = sum(shape[0] for shape in fetched if shape[1:] == (12,))
+    rows = sum(shape[0] for shape in fetched if shape[1:] == (12,) and shape[0] > 13)
     assert rows == 2 * 4096 if stays else rows == np.isfinite(expected).sum()

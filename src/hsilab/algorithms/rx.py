@@ -73,7 +73,9 @@ def rx(
         _, _, origin, weights = whitened_background(pixels, background, center, pixels.good_bands)
         ops = linear.on(pixels.backend)
         with stage("score"):
-            return pixels.map_to_image(lambda block: ops.squared_norms(block, origin, weights))
+            return pixels.map_to_image(
+                lambda block: ops.squared_norms(block, origin, weights, np.float32)
+            )
 
 
 def no_variation() -> InputError:
@@ -106,6 +108,8 @@ def whitened_background(
         raise InputError("The spectra cover none of the background's good bands.")
     own = whitening_of(found.covariance if center else found.correlation, pixels.backend)
     _check_rank(found.count, own, center, "this cube" if background is None else "the background")
+    if len(own) == pixels.bands:
+        return found, bands, found.mean * center, own
     origin, weights = np.zeros(pixels.bands), np.zeros((pixels.bands, own.shape[1]))
     origin[bands[pixels.good_bands]], weights[bands[pixels.good_bands]] = found.mean * center, own
     return found, bands, origin, weights

@@ -24,8 +24,10 @@ class Operations(Protocol):
     def project_each(self, block: Matrix, weights: Array, kinds: Array) -> Matrix:
         """Return each row i of X times `weights[kinds[i]]`, as float32. `kinds` is int32."""
 
-    def squared_norms(self, block: Matrix, origin: Array, weights: Array) -> Matrix:
-        """Return the squared length of each row of (X − origin)·weights, in float64."""
+    def squared_norms(
+        self, block: Matrix, origin: Array, weights: Array, dtype: type = np.float64
+    ) -> Matrix:
+        """Return the squared length of each row of (X − origin)·weights, typed as in `project`."""
 
     def squared_lengths(self, block: Matrix) -> Matrix:
         """Return the squared length of each row of X, in float64."""
@@ -50,6 +52,16 @@ class Operations(Protocol):
 
 
 on = implementations_of(Operations)
+
+
+def is_short(dtype: np.dtype) -> bool:
+    """Return whether this is an integer type of at most 16 bits, which kernels handle faster."""
+    return dtype.kind in "iu" and dtype.itemsize <= 2
+
+
+def are_short_integers(dtype: np.dtype, origin: Array) -> bool:
+    """Return whether pixels of this type can be shifted by `origin` in 32-bit integers."""
+    return is_short(dtype) and bool((origin == origin.clip(-(2**16), 2**16).round()).all())
 
 
 def from_lower_triangles(parts: Array, bands: int) -> tuple[Array, Array]:

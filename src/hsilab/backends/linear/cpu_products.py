@@ -95,7 +95,7 @@ def _project_each(block: Array, columns: Array, kinds: Array, out: Array) -> Non
             simd.narrow(simd.totals(sums), out, pixel, start)
 
 
-def squared_norms(block: Block, origin: Array, weights: Array) -> Array:
+def squared_norms(block: Block, origin: Array, weights: Array, dtype: type = np.float64) -> Array:
     out = np.empty(len(block))
     _run_product(block, origin, weights, np.float64, partial(_write_rows, _norms_all, out))
     return out

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hsilab.backends.linear import from_lower_triangles
+from hsilab.backends.linear import are_short_integers, from_lower_triangles
 from hsilab.jit import simd, tiles
 from hsilab.jit.compiling import inlined, kernel
 from hsilab.jit.copying import prefetch
@@ -23,14 +23,9 @@ _LEAST_DEPTH = 16
 """If integer sums would overflow within this many pairs of pixels, float64 is faster."""
 
 
-def fits_pairs(dtype: np.dtype) -> bool:
-    """Return whether two values of this type fit in one 32-bit lane, which doubles the speed."""
-    return dtype.kind in "iu" and dtype.itemsize <= 2
-
-
 def sums(block: Array | Gathered, origin: Array, exact: bool = True) -> tuple[Array, Array]:
     bands, kind = block.shape[1], block.dtype
-    is_short = fits_pairs(kind) and (origin == origin.round()).all()
+    is_short = are_short_integers(kind, origin)
     # With a column of ones added, the product also contains the column sums.
     size = padded(bands + 1, np.float32, vectors=3)
     floats = np.float32 if kind == np.float32 and not exact else np.float64

@@ -1,14 +1,17 @@
 """Linear operations on CUDA and OpenCL devices."""
 
+import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from hsilab.backends.linear import depths, from_lower_triangles
+from hsilab.backends.linear import are_short_integers, depths, from_lower_triangles
 from hsilab.backends.runtime.device import DeviceArray, Kernel, groups_for
 from hsilab.typing import Array
 
-_SOURCE = Path(__file__).with_name("products.c")
+_PLAIN = Path(__file__).with_name("products.c")
+_TENSOR = Path(__file__).with_name("tensor.c")
 _SERIAL = Path(__file__).with_name("serial.c")
 _REDUCTIONS = Path(__file__).with_name("reductions.c")
 
@@ -17,34 +20,54 @@ def sums(block: DeviceArray, origin: Array, exact: bool = True) -> tuple[Array, 
     device, (count, bands) = block.device, block.shape
     if device.is_serial:
         return _serial_sums(block, origin)
-    tiles = groups_for(bands + 1, 64)
-    pairs = tiles * (tiles + 1) // 2
     # Each part of an upload gets a launch, whose groups add to the sums of the launch before.
-    least = count // max(1, len(block.to_come))
-    parts = max(
-        1, min(groups_for(least, 128), (12 if least == count else 6) * device.units // pairs)
-    )
-    partial = device.empty((parts * pairs, 64, 64), np.float64)
-    products, shift = device.empty((bands + 1, bands + 1), np.float64), device.put(origin)
-    constants = {"PIXEL": block.dtype, "BANDS": bands, "TENSOR": device.tensor_cores}
-    launch = device.kernel(_SOURCE, "partial_products", **constants)
+    wanted_parts = groups_for(count // max(1, len(block.to_come)), 128)
+    if device.tensor_cores:
+        strips = groups_for(bands, 32)
+        tiles = strips * (strips + 1) // 2
+        step = 4 // math.gcd(4, tiles)  # A group takes four tiles.
+        parts = step * max(1, min(wanted_parts, 12 * device.units // tiles) // step)
+        origin = origin.astype(np.int32 if are_short_integers(block.dtype, origin) else float)
+        source, size = _TENSOR, 1024 * tiles + 128 * strips
+        adding, totalling = (parts * tiles // 4, 128), (size // 32, 256)
+    else:
+        strips = groups_for(bands + 1, 64)
+        tiles = strips * (strips + 1) // 2
+        parts = max(1, min(wanted_parts, 12 * device.units // tiles))
+        source, size = _PLAIN, 4096 * tiles
+        adding, totalling = (parts * tiles, 256), (groups_for((bands + 1) ** 2, 64), 64)
+    partial, shift = device.empty((parts, size), np.float64), device.put(origin)
+    constants = _describe(block) | {"SHIFT": origin.dtype}
+    launch = device.kernel(source, "partial_products", **constants)
     for run in block.parts():
         rows = block.rows(run)
         sizes = len(rows), groups_for(len(rows), parts)
-        launch(parts * pairs, 256, rows, shift, *sizes, run.start > 0, partial)
-    device.kernel(_SOURCE, "total_products", **constants)(
-        groups_for((bands + 1) ** 2, 64), 64, partial, parts, products
-    )
+        launch(*adding, rows, shift, *sizes, run.start > 0, partial)
+    products = device.empty((bands + 1, bands), np.float64)
+    device.kernel(source, "total_products", **constants)(*totalling, partial, parts, products)
     _pace_product(block, bands // 2)
     found = device.get(products)
-    return found[bands, :bands], found[:bands, :bands]
+    return found[bands], found[:bands]
+
+
+def _describe(block: DeviceArray) -> dict[str, Any]:
+    """Return the constants that tell the kernels of products about a block and its device."""
+    pack = math.gcd(4, block.shape[1])
+    return {
+        "PIXEL": block.dtype,
+        "BANDS": block.shape[1],
+        "PACK": pack,
+        "PACK_BYTES": min(16, pack * block.dtype.itemsize),
+        "TENSOR": block.device.tensor_cores,
+        "REGISTERS": 168,  # Twelve warps then run on each unit.
+    }
 
 
 def _serial_sums(block: DeviceArray, origin: Array) -> tuple[Array, Array]:
     device, (count, bands) = block.device, block.shape
     parts, size = min(device.units, groups_for(count, 512)), 24 * groups_for(bands + 1, 24)
     partial = device.empty((parts, size, size), np.float64)
-    launch = device.kernel(_SERIAL, "partial_products", PIXEL=block.dtype, BANDS=bands, VECTORS=3)
+    launch = device.kernel(_SERIAL, "partial_products", **_describe(block), STRIP=24)
     launch(parts, 1, block, device.put(origin), count, groups_for(count, parts), partial)
     _pace_product(block, bands // 2)
     return from_lower_triangles(device.get(partial), bands)
@@ -57,8 +80,10 @@ def project(
     return _multiply(block, origin, weights, out)
 
 
-def squared_norms(block: DeviceArray, origin: Array, weights: Array) -> DeviceArray:
-    return _multiply(block, origin, weights, block.device.empty((len(block),), np.float64))
+def squared_norms(
+    block: DeviceArray, origin: Array, weights: Array, dtype: type = np.float64
+) -> DeviceArray:
+    return _multiply(block, origin, weights, block.device.empty((len(block),), dtype))
 
 
 def project_each(block: DeviceArray, weights: Array, kinds: Array) -> DeviceArray:
@@ -120,23 +145,35 @@ def extremes(
 
 def _multiply(block: DeviceArray, origin: Array, weights: Array, out: DeviceArray) -> DeviceArray:
     """Fill `out` with the result of `project` or, if it is a vector, of `squared_norms`."""
-    device, (bands, columns) = block.device, weights.shape
-    source, threads, strip = _SOURCE, 256, 64
+    device, columns = block.device, weights.shape[1]
     if device.is_serial:
-        source, threads, strip = _SERIAL, 1, min(24, 8 * groups_for(columns, 8))
-    strip_depths = np.maximum.reduceat(depths(weights), np.arange(0, columns, strip))
+        source, pixels, threads, strip = _SERIAL, 64, 1, min(24, 8 * groups_for(columns, 8))
+    elif device.tensor_cores:
+        source, pixels, threads, strip = _TENSOR, 128, 128, 32 if columns > 16 else 16
+    else:
+        source, pixels, threads, strip = _PLAIN, 64, 256, 64
     launch = device.kernel(
-        source, "project",
-        PIXEL=block.dtype, OUT=out.dtype, BANDS=bands, COLUMNS=columns, NORMS=len(out.shape) == 1,
-        TENSOR=device.tensor_cores, VECTORS=strip // 8,
+        source, "project", **_describe(block),
+        OUT=out.dtype, COLUMNS=columns, NORMS=len(out.shape) == 1, STRIP=strip,
     )  # fmt: skip
-    padded = np.pad(weights, ((0, 0), (0, -columns % strip))) if device.is_serial else weights
-    inputs = [device.put(array) for array in (origin, padded, strip_depths)]
+    table = device.put(_table(origin, weights, strip))
     for run in block.parts():
         rows = block.rows(run)
-        launch(groups_for(len(rows), 64), threads, rows, *inputs, len(rows), out.rows(run))
+        launch(groups_for(len(rows), pixels), threads, rows, table, len(rows), out.rows(run))
     _pace_product(block, columns)
     return out
+
+
+def _table(origin: Array, weights: Array, strip: int) -> Array:
+    """Lay out a projection's inputs as table.h describes."""
+    bands, columns = weights.shape
+    height, strips = 16 * groups_for(bands, 16), groups_for(columns, strip)
+    table = np.zeros(height * (strips * strip + 1) + strips)
+    padded, rest = table[: -height - strips].reshape(height, -1), table[-height - strips :]
+    padded[:bands, :columns], rest[:bands], rest[height:] = weights, origin, bands
+    if strips > 1:
+        rest[height:] = np.maximum.reduceat(depths(weights), np.arange(0, columns, strip))
+    return table
 
 
 def _pace_product(block: DeviceArray, columns: int) -> None:

@@ -1,40 +1,21 @@
 // Float64 products of a block of pixels X. A group of 16 x 16 threads computes a 64 x 64 tile of
 // the result, 4 x 4 entries in each thread, from inputs that it copies to local memory.
-// Constants: PIXEL is X's type, BANDS its width, and TENSOR the tensor cores' generation, or 0.
+// Constants: PIXEL is X's type, and BANDS its width.
 // `project` is compiled only if COLUMNS, the width of the weights, is defined. OUT is its result's
-// type, and NORMS makes it return each row's squared length instead of the row.
-
-#include "../runtime/tensor.h"
+// type, and NORMS makes it return each row's squared length instead of the row. STRIP is 64.
 
 #define DEPTH 16  // The rows of each input that are in local memory at a time.
 
 #define PITCH 34  // The pairs in one such row, padded so that rows begin in different memory banks.
-#if TENSOR
-#define TILE_X (THREAD % 4 + THREAD / 32 % 4 * 4)
-#define TILE_Y (THREAD / 4 % 8 + THREAD / 128 * 8)
-#else
 // Neighbouring threads have the same row or column, which halves the cost of their local loads.
 #define TILE_X ((THREAD & 1) | (THREAD >> 1 & 6) | (THREAD >> 2 & 8))
 #define TILE_Y ((THREAD >> 1 & 1) | (THREAD >> 3 & 2) | (THREAD >> 4 & 12))
-#endif
 // The row or column in the tile of thread t's i-th value. A thread's values come in adjacent pairs.
 #define PLACE(t, i) (32 * ((i) / 2) + 2 * (t) + (i) % 2)
 
 // Adds leftᵀ·right to `sum`. If `tall` or `pairs` is 1, it does only half of the rows or columns.
 FUNCTION void multiply_tiles(LOCAL const double2 *left, LOCAL const double2 *right,
                              int tall, int pairs, double sum[4][4]) {
-  #if TENSOR
-  UNROLL for (int base = 0; base < DEPTH; base += 4) {
-    const int row = (base + THREAD % 4) * PITCH, col = THREAD / 32 % 4 * 8 + THREAD / 4 % 8;
-    UNROLL for (int i = 0; i < tall; i++) {
-      const double2 a = left[row + 16 * i + TILE_Y];
-      UNROLL for (int j = 0; j < pairs; j++) {
-        const double b = ((LOCAL const double *)(right + row))[32 * j + col];
-        ADD_TILE(sum[2 * i] + 2 * j, sum[2 * i + 1] + 2 * j, a.x, a.y, b);
-      }
-    }
-  }
-#else
   UNROLL for (int k = 0; k < DEPTH; k++) {
     UNROLL for (int i = 0; i < tall; i++) {
       double2 a = left[k * PITCH + 16 * i + TILE_Y];
@@ -47,7 +28,6 @@ FUNCTION void multiply_tiles(LOCAL const double2 *left, LOCAL const double2 *rig
       }
     }
   }
-#endif
 }
 
 #ifndef COLUMNS
@@ -101,40 +81,41 @@ KERNEL(256) partial_products(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double
 }
 
 // Adds up the parts, one thread for each entry. The order is fixed, so results repeat exactly.
+// `products` gets the whole symmetric matrix, and then a row of the bands' sums.
 KERNEL(64) total_products(GLOBAL const double *RESTRICT partial, int parts,
                           GLOBAL double *RESTRICT products) {
   const int entry = GROUP * 64 + THREAD, row = entry / SIZE, col = entry % SIZE;
-  if (row >= SIZE || col > row) return;
+  if (row >= SIZE || col > row || col == BANDS) return;
   const int at = (row / 64 * (row / 64 + 1) / 2 + col / 64) * 4096 + row % 64 * 64 + col % 64;
   double total = 0;
   for (int part = 0; part < parts; part++) total += partial[(i64)part * PAIRS * 4096 + at];
-  products[row * SIZE + col] = products[col * SIZE + row] = total;
+  products[row * BANDS + col] = total;
+  if (row < BANDS) products[col * BANDS + row] = total;
 }
 
 #else
 
+#include "table.h"
+
 #define WIDE (COLUMNS > 32 ? 2 : 1)
 
-// Each group multiplies 64 pixels by the weights, 64 columns at a time. In the t-th set of 64
-// columns, the weights are zero from row `depths[t]` on.
-KERNEL(256) project(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double *RESTRICT origin,
-                    GLOBAL const double *RESTRICT weights, GLOBAL const int *RESTRICT depths,
-                    int count, GLOBAL OUT *RESTRICT out) {
+// Each group multiplies 64 pixels by the weights, 64 columns at a time.
+KERNEL(256) project(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double *RESTRICT table, int count,
+                    GLOBAL OUT *RESTRICT out) {
   SHARED double2 left[DEPTH * PITCH], right[DEPTH * PITCH];
   const int first = GROUP * 64;
   double norms[4] = {0};
   for (int start = 0; start < COLUMNS; start += 64) {
     double sum[4][4] = {{0}};
-    const int depth = depths[start / 64], column = start + THREAD % 64;
+    const int depth = DEPTH_OF(start), column = start + THREAD % 64;
     for (int base = 0; base < depth; base += DEPTH) {
       UNROLL for (int step = 0; step < 4; step++) {
         const int pixel = 16 * step + THREAD / 16, band = base + THREAD % 16;
         const int row = base + 4 * step + THREAD / 64;
         ((LOCAL double *)left)[THREAD % 16 * 2 * PITCH + pixel] =
             first + pixel < count && band < BANDS
-                ? x[(i64)(first + pixel) * BANDS + band] - origin[band] : 0;
-        ((LOCAL double *)right)[(4 * step + THREAD / 64) * 2 * PITCH + THREAD % 64] =
-            row < BANDS && column < COLUMNS ? weights[row * COLUMNS + column] : 0;
+                ? x[(i64)(first + pixel) * BANDS + band] - ORIGIN[band] : 0;
+        ((LOCAL double *)right)[(4 * step + THREAD / 64) * 2 * PITCH + THREAD % 64] = WEIGHTS(row)[column];
       }
       BARRIER();
       multiply_tiles(left, right, 2, WIDE, sum);

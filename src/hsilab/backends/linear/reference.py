@@ -24,7 +24,7 @@ def project_each(block: Array, weights: Array, kinds: Array) -> Array:
     return out
 
 
-def squared_norms(block: Array, origin: Array, weights: Array) -> Array:
+def squared_norms(block: Array, origin: Array, weights: Array, dtype: type = np.float64) -> Array:
     return squared_lengths(project(block, origin, weights, np.float64))
 
 

@@ -1,13 +1,13 @@
 // The kernels of products.c for OpenCL on a CPU, where barriers are slow. Each group is one thread,
-// which computes tiles of 8 rows by VECTORS vectors of 8 columns. The other constants are PIXEL and
+// which computes tiles of 8 rows by STRIP columns, in vectors of 8. The other constants are PIXEL and
 // BANDS and, for `project`, OUT, COLUMNS and NORMS, all as in products.c.
 
-#define WIDTH (8 * VECTORS)
+#define VECTORS (STRIP / 8)
 #define ROWS 8
 #define EACH_CELL UNROLL for (int i = 0; i < ROWS; i++) UNROLL for (int j = 0; j < VECTORS; j++)
 
 #ifndef COLUMNS
-#define SIZE ((BANDS + WIDTH) / WIDTH * WIDTH)  // This has room for a column of ones.
+#define SIZE ((BANDS + STRIP) / STRIP * STRIP)  // This has room for a column of ones.
 #define DEPTH (8192 / SIZE + 8)
 
 // Each group sums the lower triangle of the product over `part_size` pixels.
@@ -23,7 +23,7 @@ KERNEL(1) partial_products(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double *
       for (int band = 0; band < BANDS; band++) shifted[k][band] = x[(first + k) * BANDS + band] - origin[band];
       for (int band = BANDS; band < SIZE; band++) shifted[k][band] = band == BANDS;
     }
-    for (int col = 0; col < SIZE; col += WIDTH) {
+    for (int col = 0; col < SIZE; col += STRIP) {
       for (int row = col; row <= BANDS; row += ROWS) {
         double8 sum[ROWS][VECTORS];
         EACH_CELL sum[i][j] = vload8(j, partial + (row + i) * SIZE + col);
@@ -35,30 +35,28 @@ KERNEL(1) partial_products(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double *
 }
 
 #else
-#define PITCH ((COLUMNS + WIDTH - 1) / WIDTH * WIDTH)
+#include "table.h"
 
-// Each group takes 64 pixels. The rows of `weights` are padded to PITCH, and `depths` has an entry
-// for each set of WIDTH columns.
-KERNEL(1) project(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double *RESTRICT origin,
-                  GLOBAL const double *RESTRICT weights, GLOBAL const int *RESTRICT depths, int count,
+// Each group takes 64 pixels.
+KERNEL(1) project(GLOBAL const PIXEL *RESTRICT x, GLOBAL const double *RESTRICT table, int count,
                   GLOBAL OUT *RESTRICT out) {
-  double shifted[ROWS][BANDS], product[ROWS][PITCH];
+  double shifted[ROWS][BANDS], product[ROWS][WIDTH];
   for (i64 first = GROUP * 64; first < min(GROUP * 64 + 64, count); first += ROWS) {
     for (int i = 0; i < ROWS; i++) {
       GLOBAL const PIXEL *pixel = x + min(first + i, count - 1L) * BANDS;
-      for (int band = 0; band < BANDS; band++) shifted[i][band] = pixel[band] - origin[band];
+      for (int band = 0; band < BANDS; band++) shifted[i][band] = pixel[band] - ORIGIN[band];
     }
-    for (int col = 0; col < PITCH; col += WIDTH) {
+    for (int col = 0; col < WIDTH; col += STRIP) {
       double8 sum[ROWS][VECTORS];
       EACH_CELL sum[i][j] = 0;
-      for (int k = 0; k < depths[col / WIDTH]; k++)
-        EACH_CELL sum[i][j] += shifted[i][k] * vload8(j, weights + k * PITCH + col);
+      for (int k = 0, depth = DEPTH_OF(col); k < depth; k++)
+        EACH_CELL sum[i][j] += shifted[i][k] * vload8(j, WEIGHTS(k) + col);
       EACH_CELL vstore8(sum[i][j], j, product[i] + col);
     }
     for (int i = 0; i < ROWS && first + i < count; i++) {
 #if NORMS
       double8 squares = 0;
-      for (int j = 0; j < PITCH / 8; j++) squares += vload8(j, product[i]) * vload8(j, product[i]);
+      for (int j = 0; j < WIDTH / 8; j++) squares += vload8(j, product[i]) * vload8(j, product[i]);
       out[first + i] = dot(squares.lo + squares.hi, (double4)1);
 #else
       for (int col = 0; col < COLUMNS; col++) out[(first + i) * COLUMNS + col] = product[i][col];

@@ -34,6 +34,11 @@ def _is_pinned(array: Array) -> bool:
     return all(runtime.pointerGetAttributes(end).type == runtime.memoryTypeHost for end in ends)
 
 
+def _rows_after(send: Callable[[], None], rows: int) -> int:
+    send()
+    return rows
+
+
 class CudaDevice(Device):
     name = "cupy"
     is_gpu = True
@@ -92,26 +97,24 @@ class CudaDevice(Device):
         """Upload a large matrix in parts, each when the first operation is ready to take it."""
         if not isinstance(matrix, np.ndarray) or matrix.nbytes < _PARTS * _LEAST_PART_BYTES:
             return self.put(matrix)
-        placed, is_pinned = self.empty(matrix.shape, matrix.dtype), _is_pinned(matrix)
-
-        def send(part: slice) -> int:
-            host, target = matrix[part].reshape(-1).view(np.uint8), placed_rows(part).buffer
-            if not is_pinned:
-                self._buffer.send(host, target)
-                return int(part.stop)
-            # On a stream of its own, the copy runs beside the kernels that take earlier parts.
-            if part.start == 0:
-                self._upload_stream.wait_event(self._event())
-            ends = target.ptr, host.ctypes.data
-            runtime.memcpyAsync(*ends, len(host), runtime.memcpyDefault, self._upload_stream.ptr)
-            self._stream.wait_event(self._upload_stream.record())
-            return int(part.stop)
-
-        # `send` must not refer to `placed`: the circle would keep the memory from being freed.
-        placed_rows = placed.rows(slice(0, len(placed))).rows
-        parts = memory.row_runs(len(matrix), 1, -(-len(matrix) // _PARTS))
-        placed.to_come.extend(partial(send, part) for part in parts)
+        placed = self.empty(matrix.shape, matrix.dtype)
+        is_pinned = _is_pinned(matrix)
+        send = self._send_pinned if is_pinned else self._buffer.send
+        if is_pinned:
+            self._upload_stream.wait_event(self._event())
+        for part in memory.row_runs(len(matrix), 1, -(-len(matrix) // _PARTS)):
+            host, target = matrix[part].reshape(-1).view(np.uint8), placed.rows(part).buffer
+            placed.to_come.append(partial(_rows_after, partial(send, host, target), part.stop))
+        if is_pinned:  # One part travels while the host prepares. More would hold up small uploads.
+            arrived = placed.to_come[0]()
+            placed.to_come[0] = lambda: arrived
         return placed
+
+    def _send_pinned(self, host: Array, buffer: Any) -> None:
+        """Upload on a stream of its own, beside the kernels that take earlier parts."""
+        ends, stream = (buffer.ptr, host.ctypes.data), self._upload_stream
+        runtime.memcpyAsync(*ends, len(host), runtime.memcpyDefault, stream.ptr)
+        self._stream.wait_event(stream.record())
 
     def release_memory(self) -> None:
         pool = cupy.get_default_memory_pool()

@@ -14,7 +14,7 @@ import numpy as np
 
 from hsilab.algorithms import registry
 from hsilab.backends import Backend
-from hsilab.backends.linear.cpu_sums import fits_pairs
+from hsilab.backends.linear import is_short
 from hsilab.cube import Cube
 from hsilab.experiments.measuring import stopwatch
 from hsilab.jit import simd
@@ -51,7 +51,7 @@ def shares(
     arguments = inspect.signature(algorithm).parameters
     defaults = {name: argument.default for name, argument in arguments.items()}
     ceilings, count = measured(backend.is_gpu), int(cube.valid.sum())
-    pairs = fits_pairs(cube.data.dtype) and not backend.is_gpu
+    pairs = is_short(cube.data.dtype) and not backend.is_gpu
     work = multiply_adds(algorithm, int(cube.good_bands.sum()), pairs, defaults | params)
     bandwidth = ceilings.device_bandwidth if kind == "device" else ceilings.bandwidth
     least = {
