@@ -10,10 +10,11 @@ from hsilab.io.arrays import fold_columns
 from hsilab.io.reading import read_array
 
 
-@pytest.mark.parametrize("n", [3, 45])
+@pytest.mark.parametrize(("n", "is_short"), [(3, False), (3, True), (11, True), (45, False)])
 @pytest.mark.parametrize("sparsity", [0, 0.3])
-def test_a_step_is_the_papers_equations(backend, either_kernel, n, sparsity):
+def test_a_step_is_the_papers_equations(backend, either_kernel, n, is_short, sparsity):
     cube = mixture(9, 17)[0]
+    cube = (30_000 * cube / cube.max()).astype("i2") if is_short else cube
     start = hsilab.plsa(cube, n, 0, backend="numpy")
     counts, shares, topics = (
         cube.reshape(-1, BANDS),

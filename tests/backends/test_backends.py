@@ -16,8 +16,14 @@ from hsilab.backends.runtime import device
 FAMILIES = Path(device.__file__).parents[1]
 F4, F8 = np.dtype("f4"), np.dtype("f8")
 KERNELS = [
-    ("linear/products.c", {"PIXEL": F4, "BANDS": 224, "TENSOR": 8}),
-    ("linear/products.c", {"PIXEL": F8, "BANDS": 580, "OUT": F4, "COLUMNS": 26, "NORMS": 1}),
+    *(
+        (f"linear/{name}.c", {"PIXEL": F4, "BANDS": 224, "PACK": 4, "PACK_BYTES": 16} | variant)
+        for name, strip in (("products", 64), ("tensor", 32))
+        for variant in (
+            {"SHIFT": F8, "TENSOR": 8},
+            {"OUT": F4, "COLUMNS": 26, "NORMS": 1, "STRIP": strip, "TENSOR": 9},
+        )
+    ),
     ("runtime/probe.c", {"REAL": F4}),
     ("preparing/kernels.c", {"PIXEL": np.dtype("u2")}),
     ("comparing/kernels.c", {"PIXEL": np.dtype("u2"), "REAL": F4}),
@@ -60,8 +66,15 @@ KERNELS = [
         "solvers/kernels.c",
         {"N": 4, "SUM_TO_ONE": 1, "MOST": 5, "DEPENDENT": 1e-13, "CONVERGED": 1e-26, "THREADS": 64},
     ),
-    ("topics/kernels.c", {"PIXEL": F4, "WORDS": 162, "N": 4, "FEW": 1, "TINY": 1e-16}),
-    ("topics/kernels.c", {"PIXEL": F4, "WORDS": 162, "N": 250, "FEW": 0, "TINY": 1e-16}),
+    *(
+        (f"topics/{name}.c", {"COUNT": np.dtype("u2"), "WORDS": 162, "TINY": 1e-16} | variant)
+        for name, variant in {
+            "kernels": {"N": 4, "PIXEL": F4, "THREADS": 1024},
+            "few": {"N": 4, "SHARE": 7, "TEAMS": 8, "REGISTERS": 168},
+            "several": {"N": 12},
+            "many": {"N": 250},
+        }.items()
+    ),
     (
         "admm/kernels.c",
         {"N": 5, "Q": 5, "THREADS": 128, "JOINT": 1, "RESIDENT": 1, "PTX": 1, "GAVE_UP": 2**30},
@@ -102,6 +115,22 @@ def test_linear_operations_at_awkward_sizes(backend, either_kernel, count, bands
     np.testing.assert_allclose(norms, np.square(shifted @ weights).sum(axis=1))
     np.testing.assert_array_equal(lengths, np.square(block, dtype=float).sum(axis=1))
     np.testing.assert_array_equal(rows, np.abs(block @ weights + 1).argmax(axis=0))
+
+
+@pytest.mark.parametrize(("dtype", "bands"), [("u2", 32), ("i1", 66), ("f4", 37), ("f8", 100)])
+def test_tensor_cores_take_every_type_and_alignment(backend, dtype, bands):
+    if not getattr(place := open_backend(backend, 0), "tensor_cores", 0):
+        pytest.skip("for tensor cores")
+    rng, most = np.random.default_rng(0), 65535 if dtype == "u2" else 127
+    block = rng.integers(0 if dtype == "u2" else -most, most, (20_001, bands)).astype(dtype)
+    origin, weights = block[3].astype(float), rng.normal(size=(bands, 17))
+    ops, shifted = linear.on(place), block - origin
+    with place.active():
+        sums, products = ops.sums(placed := place.put(block), origin)
+        projected = place.get(ops.project(placed, origin, weights, np.float64))
+    np.testing.assert_array_equal(sums, shifted.sum(axis=0))
+    np.testing.assert_array_equal(products, shifted.T @ shifted)
+    np.testing.assert_allclose(projected, shifted @ weights, atol=1e-7)
 
 
 @pytest.mark.parametrize(("count", "levels"), [(1, 9), (40, 2), (50_000, 3), (50_000, 10**9)])

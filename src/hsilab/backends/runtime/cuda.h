@@ -3,7 +3,8 @@
 // memory, and LOCAL marks a pointer to one. NO_HOISTING() stops the compiler from moving loads out
 // of a loop.
 #ifdef REGISTERS  // This limits each thread's registers, so that more groups can run at once.
-#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads, (65536 / REGISTERS / (threads) < 16 ? 65536 / REGISTERS / (threads) : 16))
+#define GROUPS_AT_ONCE(warps) (2048 / REGISTERS / (warps) < 16 ? 2048 / REGISTERS / (warps) : 16)
+#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads, GROUPS_AT_ONCE(((threads) + 31) / 32))
 #else
 #define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
 #endif
@@ -17,6 +18,7 @@
 #define GROUPS ((int)gridDim.x)
 #define BARRIER() __syncthreads()
 #define ATOMIC_ADD atomicAdd
+#define ATOMIC_MIN atomicMin
 #define ATOMIC_EXCHANGE atomicExch
 #define NO_HOISTING() asm volatile("" ::: "memory")
 #define UNROLL _Pragma("unroll")
@@ -30,6 +32,10 @@
 #define LOCAL_ADDRESS(pointer) ((unsigned int)__cvta_generic_to_shared(pointer))
 FUNCTION float FAST_RSQRT(float x) {  // rsqrtf would spend three more steps on denormal numbers.
   asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+FUNCTION float FAST_RECIPROCAL(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
 }
 #define FAST_DIVIDE __fdividef

@@ -11,6 +11,7 @@
 #define GROUPS ((int)get_num_groups(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define ATOMIC_ADD atomic_add
+#define ATOMIC_MIN atomic_min
 #define ATOMIC_EXCHANGE atomic_xchg
 #define NO_HOISTING() mem_fence(CLK_LOCAL_MEM_FENCE)
 #define UNROLL _Pragma("unroll")
@@ -24,6 +25,7 @@
 #define FLOAT4(x, y, z, w) ((float4)(x, y, z, w))
 #define LOCAL_ADDRESS(pointer) ((unsigned int)(size_t)(pointer))
 #define FAST_RSQRT native_rsqrt
+#define FAST_RECIPROCAL native_recip
 #define FAST_DIVIDE native_divide
 typedef long i64;
 typedef ulong u64;

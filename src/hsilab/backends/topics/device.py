@@ -1,24 +1,44 @@
 """Topic models on CUDA and OpenCL devices."""
 
+from collections.abc import Iterator
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 
-from hsilab.backends.runtime.device import Device, DeviceArray, Launch, groups_for
+from hsilab.backends.linear import is_short
+from hsilab.backends.runtime.device import (
+    Device,
+    DeviceArray,
+    DoesNotFitError,
+    Launch,
+    groups_for,
+)
 from hsilab.backends.topics import TINY
 from hsilab.backends.topics.cpu_start import random_rows as random_rows
 from hsilab.typing import Array
 
-_SOURCE = Path(__file__).with_name("kernels.c")
-_SERIAL = Path(__file__).with_name("serial.c")
-_MOST_FUSED = 20
+_HERE = Path(__file__).parent
+_MOST_FEW, _MOST_SEVERAL = 8, 20
+"""The most topics for few.c and for several.c."""
+_FEW_SHAPES = [(8, 192, 168, 28), (8, 256, 255, 48), (4, 256, 255, 48), (2, 256, 255, 48)]
+"""A group's teams and most threads, and a thread's registers and most entries of T, best first."""
+
+_Plan = tuple[DeviceArray, list[list[Launch]]]
+"""The parts of AᵀQ, and the launches that fill them in each of the steps that take turns."""
 
 
-def _can_fuse(device: Device, topics: int) -> bool:
-    """Return whether `fused_step` can hold so many topics in registers and local memory."""
-    local_bytes = 16896 + 2560 * groups_for(topics, 4) + 512 * topics  # Its SHARED arrays.
-    return topics <= _MOST_FUSED and local_bytes <= device.local_bytes
+def _few_shape(device: Device, n: int, words: int) -> dict[str, int] | None:
+    """Return the constants with which few.c fits in registers and local memory, if any do."""
+    for teams, threads, registers, most_entries in _FEW_SHAPES:
+        share = max(groups_for(words, threads // teams), min(words, 4))
+        threads = teams * groups_for(words, share)
+        local_bytes = 4 * n * max(4, share) * (threads + teams)
+        has_room = threads <= device.largest_group and local_bytes <= device.local_bytes
+        if has_room and n <= _MOST_FEW and share <= 8 and n * share <= most_entries:
+            return {"SHARE": share, "TEAMS": teams, "REGISTERS": registers}
+    return None
 
 
 class Model:
@@ -26,63 +46,96 @@ class Model:
         device, (self._count, words), n = block.device, block.shape, len(topics)
         self._device, self._tiles = device, groups_for(self._count, 128)
         self._pitch = pitch = 128 * self._tiles
-        self._kernel = partial(
-            device.kernel, _SOURCE, PIXEL=block.dtype, WORDS=words, N=n, FEW=_can_fuse(device, n),
-            TINY=TINY, REGISTERS=80 if n <= 4 else 168,
-        )  # fmt: skip
-        self._data, self._shares = (device.empty((rows, pitch), np.float32) for rows in (words, n))
+        # A step's time goes mostly on reading X, so short integers stay short. Their unit cancels.
+        stays_short = is_short(block.dtype) and not device.is_serial
+        stored, factor = (np.uint16, 1.0) if stays_short else (np.float32, 1 / unit)
+        self._sizes = {"COUNT": np.dtype(stored), "WORDS": words, "N": n, "TINY": TINY}
+        source, constants = _HERE / "kernels.c", self._sizes | {"PIXEL": block.dtype}
+        wanted = 1024 if device.is_gpu else 64
+        self._threads = device.fit_threads(wanted, source, "update_topics", **constants)
+        self._kernel = partial(device.kernel, source, **constants, THREADS=self._threads)
+        self._data = device.empty((self._tiles, words, 128), stored)
+        self._shares = device.empty((n, pitch), np.float32)
         self._topics = device.put(topics.astype(np.float32))
-        fill, factor = self._kernel("fill"), np.float64(1 / unit)
-        fill(pitch // 32, 256, block, self._count, pitch, factor, self._data)
+        fill = self._kernel("fill")
+        fill(pitch // 32, 256, block, self._count, np.float64(factor), self._data)
+        self._scales = device.empty((pitch,), np.float32)
+        self._kernel("find_scales")(self._tiles, 128, self._data, self._scales)
         self._transpose(device.put(shares.astype(np.float32, copy=False)), False, self._shares)
-        self._launches: dict[tuple[float, float], list[Launch]] = {}
+        self._plans: dict[tuple[float, float], Iterator[list[Launch]]] = {}
 
     def advance(self, steps: int, share_threshold: float, topic_threshold: float) -> None:
-        if (key := (share_threshold, topic_threshold)) not in self._launches:
-            self._launches[key] = self._plan_step(*key)
+        if (key := (float(share_threshold), float(topic_threshold))) not in self._plans:
+            self._plans[key] = cycle(self._plan_steps(*key))
         n, words = self._topics.shape
-        for _ in range(steps):
-            for launch in self._launches[key]:
+        for launches in islice(self._plans[key], steps):
+            for launch in launches:
                 launch()
             self._device.pace(self._pitch * words * (n + 16))
 
-    def _plan_step(self, share_threshold: float, topic_threshold: float) -> list[Launch]:
-        """Return the launches that make up one step, in their order."""
-        device, kernel, tiles, pitch = self._device, self._kernel, self._tiles, self._pitch
+    def _plan_steps(self, share_threshold: float, topic_threshold: float) -> list[list[Launch]]:
+        """Return the launches of one step, or of two steps that take turns."""
+        device, kernel, tiles = self._device, self._kernel, self._tiles
         (n, words), x, a, t = self._topics.shape, self._data, self._shares, self._topics
-        threshold = float(share_threshold)
+        rest = []
         if device.is_serial:
-            count = min(tiles, 4 * device.units)
-            parts = device.empty((count, n, words), np.float32)
-            step = device.kernel(_SERIAL, "fused_step", WORDS=words, N=n, TINY=TINY)
-            launches = [step.bind(count, 1, x, a, t, pitch, threshold, parts)]
-        elif _can_fuse(device, n):
-            count = groups_for(tiles, groups_for(tiles, 8 * device.units))
-            parts = device.empty((count, n, words), np.float32)
-            launches = [kernel("fused_step").bind(count, 128, x, a, t, pitch, threshold, parts)]
+            parts = device.empty((min(tiles, 4 * device.units), n, words), np.float32)
+            step = device.kernel(_HERE / "serial.c", "fused_step", **self._sizes)
+            steps = [[step.bind(len(parts), 1, x, a, t, self._pitch, share_threshold, parts)]]
         else:
-            per_part = groups_for(words, 64) * groups_for(n, 128)
-            wanted_parts = max(1, 3 * device.units // per_part, pitch // 2**14)
-            part_size = 16 * groups_for(pitch // 16, wanted_parts)
-            count = groups_for(pitch, part_size)
-            parts = device.empty((count, n, words), np.float32)
-            q, scales = device.empty(x.shape, np.float32), device.empty((pitch,), np.float32)
-            kernel("find_scales")(tiles, 128, x, pitch, scales)
-            launches = [
-                kernel("find_ratios").bind(tiles * groups_for(words, 64), 128, x, a, t, pitch, q),
-                kernel("find_parts").bind(count * per_part, 128, q, a, pitch, part_size, parts),
-                kernel("update_shares").bind(
-                    tiles * groups_for(n, 64), 128, q, a, t, scales, pitch
-                ),
-            ]
-            if threshold:
-                launches.append(kernel("lower_shares").bind(tiles, 128, a, pitch, threshold))
-        sums = device.empty((n, words), np.float32)
-        return [
-            *launches,
-            kernel("add_parts").bind(groups_for(n * words, 8), 256, parts, count, sums),
-            kernel("update_topics").bind(n, 64, sums, float(topic_threshold), t),
+            parts, steps = self._plan_few() or self._plan_several() or self._plan_many()
+            if share_threshold:
+                rest = [kernel("lower_shares").bind(tiles, 128, a, self._pitch, share_threshold)]
+        update = kernel("update_topics").bind(
+            n, self._threads, parts, len(parts), topic_threshold, t
+        )
+        return [[*launches, *rest, update] for launches in steps]
+
+    def _plan_few(self) -> _Plan | None:
+        """Plan the products with few.c, unless that kernel does not fit."""
+        device, (n, words) = self._device, self._topics.shape
+        if not (shape := _few_shape(device, n, words)):
+            return None
+        try:
+            step = device.kernel(_HERE / "few.c", "fused_step", **self._sizes, **shape)
+        except DoesNotFitError:
+            return None
+        threads = shape["TEAMS"] * groups_for(words, shape["SHARE"])
+        at_once = device.units * min(8, 2048 // shape["REGISTERS"] // groups_for(threads, 32))
+        parts = device.empty(
+            (min(at_once, self._pitch // 4 // shape["TEAMS"]), n, words), np.float32
+        )
+        inputs = self._data, self._shares, self._topics, self._scales, self._pitch
+        return parts, [[step.bind(len(parts), threads, *inputs, back, parts)] for back in (0, 1)]
+
+    def _plan_several(self) -> _Plan | None:
+        """Do the same for several.c."""
+        device, (n, words), tiles = self._device, self._topics.shape, self._tiles
+        local_bytes = 16896 + 2560 * groups_for(n, 4) + 512 * n  # These are its SHARED arrays.
+        if n > _MOST_SEVERAL or local_bytes > device.local_bytes:
+            return None
+        step = device.kernel(_HERE / "several.c", "fused_step", **self._sizes, REGISTERS=168)
+        count = groups_for(tiles, groups_for(tiles, 8 * device.units))
+        parts = device.empty((count, n, words), np.float32)
+        inputs = self._data, self._shares, self._topics, self._scales, self._pitch
+        return parts, [[step.bind(count, 128, *inputs, parts)]]
+
+    def _plan_many(self) -> _Plan:
+        """Do the same for many.c, which takes any number of topics."""
+        device, tiles, pitch = self._device, self._tiles, self._pitch
+        (n, words), x, a, t = self._topics.shape, self._data, self._shares, self._topics
+        kernel = partial(device.kernel, _HERE / "many.c", **self._sizes, REGISTERS=168)
+        per_part = groups_for(words, 64) * groups_for(n, 128)
+        wanted_parts = max(1, 3 * device.units // per_part, pitch // 2**14)
+        part_size = 16 * groups_for(pitch // 16, wanted_parts)
+        parts = device.empty((groups_for(pitch, part_size), n, words), np.float32)
+        q, scales = device.empty((words, pitch), np.float32), self._scales
+        launches = [
+            kernel("find_ratios").bind(tiles * groups_for(words, 64), 128, x, a, t, pitch, q),
+            kernel("find_parts").bind(len(parts) * per_part, 128, q, a, pitch, part_size, parts),
+            kernel("update_shares").bind(tiles * groups_for(n, 64), 128, q, a, t, scales, pitch),
         ]
+        return parts, [launches]
 
     def likelihood(self) -> float:
         totals = self._device.empty((2, self._pitch), np.float64)

@@ -1,7 +1,8 @@
-// The `fused_step` of kernels.c for OpenCL on a CPU. Each group is one thread, which takes 128
-// pixels at a time as 8 vectors of 16. The constants WORDS, N and TINY are as in kernels.c.
+// The `fused_step` of few.c for OpenCL on a CPU. Each group is one thread, which takes 128
+// pixels at a time as 8 vectors of 16. model.h explains the constants.
 
-#define FLOOR ((float)TINY)
+#include "model.h"
+
 #define EACH_TOPIC for (int k = 0; k < N; k++)
 #define EACH_VECTOR UNROLL for (int v = 0; v < 8; v++)
 
@@ -18,7 +19,7 @@ KERNEL(1) fused_step(GLOBAL const float *RESTRICT x, GLOBAL float *RESTRICT a,
       float16 ratios[8];
       EACH_VECTOR ratios[v] = 0;
       EACH_TOPIC EACH_VECTOR ratios[v] += own[k][v] * t[k * WORDS + word];
-      EACH_VECTOR ratios[v] = vload16(v, x + word * (i64)pitch + first) / ratios[v];
+      EACH_VECTOR ratios[v] = vload16(v, COUNTS_OF(first) + word * 128) / ratios[v];
       EACH_TOPIC {
         float16 sum = 0;
         EACH_VECTOR gains[k][v] += ratios[v] * t[k * WORDS + word], sum += ratios[v] * own[k][v];
