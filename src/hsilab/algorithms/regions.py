@@ -26,7 +26,7 @@ class Regions:
         """
         edges = self.edges[np.equal(*tile_of[self.edges.T])] if is_sealed else self.edges
         regions, edges, bounds, own = self.ops.split(tile_of, edges, len(keep))
-        return Tiles(regions, self.sizes[regions], edges, bounds, own, keep.astype(np.int32))
+        return Tiles(regions, self.sizes.take(regions), edges, bounds, own, keep.astype(np.int32))
 
     def largest_nearby(self) -> Array:
         """From each region, step to the largest neighbour while it is larger. Return the ends."""
@@ -40,18 +40,20 @@ class Regions:
 
     def merged(self, tiles: Tiles, merges: Merges) -> tuple["Regions", Array, Array]:
         """Return the regions that remain, and the merges as pairs of leaves, with their costs."""
-        done = np.flatnonzero(merges.pairs[:, 0] >= 0)
-        pairs = tiles.regions[merges.pairs[done] + tiles.firsts()[done, None]]
-        remaining = tiles.regions[tiles.remaining(merges)]
+        done, *nodes = self.ops.outcome(tiles.bounds, tiles.own, merges.pairs)
+        pairs, remaining = map(tiles.regions.take, nodes)
         owners = self.ops.owners(len(self.sizes), remaining, pairs)
         sizes = np.bincount(owners, self.sizes).astype(np.int32)
         edges = self.ops.contracted(self.edges, owners, len(sizes))
-        after = Regions(self.leaves[remaining], sizes, edges, self.ops)
-        return after, self.leaves[pairs], merges.costs[done]
+        after = Regions(self.leaves.take(remaining), sizes, edges, self.ops)
+        return after, self.leaves.take(pairs), merges.costs.take(done)
 
 
 def best_first_order(peaks: Array) -> Array:
     """Sort merges by their `subtree_peaks`, so that each follows those that it builds on."""
     # NumPy's fastest sort is unstable, so each key carries its index in its lower bits.
     keys = (peaks / (peaks.max(initial=0) or 1)).astype(np.float32).view(np.int32).astype(np.int64)
-    return np.sort(keys << 32 | np.arange(len(keys))) & 0xFFFFFFFF
+    keys <<= 32
+    keys |= np.arange(len(keys))
+    keys.sort()
+    return np.bitwise_and(keys, 0xFFFFFFFF, out=keys)

@@ -189,7 +189,7 @@ def _segment(
         leaf_of, current, means = _leaves(pixels, means, int(neighbours), initial)
         count = len(current.sizes)
         firsts = slice(None) if initial is None else np.unique(leaf_of, return_index=True)[1]
-        places = [axis[firsts] for axis in np.nonzero(pixels.valid)] if levels > 1 else []
+        places = np.flatnonzero(pixels.valid)[firsts]
     first_tile = pixels.valid.size // 4 ** (levels - 1)
     found: list[list[Array]] = []
 
@@ -206,18 +206,18 @@ def _segment(
     for depth in tracked(range(levels - 1, 0, -1)):
         quota = max(first_tile, _FIRST_TILE_PIXELS // (1 if found else 4)) // 4
         with stage("graph"):
-            tile_of, fullness = _tiling([axis[current.leaves] for axis in places], shape, depth)
+            tile_of, fullness = _tiling(places.take(current.leaves), shape, depth)
         merge(tile_of, np.ceil(quota * fullness))
         # On noise, one region can grow around all the others, which then all wait for it at a
         # seam. Left to the last level, they would take a time that grows as their number squared.
         if len(found) > 1 and len(current.sizes) > _STALLED * quota * fullness.sum():
-            tile_of = _tiling([axis[current.leaves] for axis in places], shape, depth)[0]
+            tile_of = _tiling(places.take(current.leaves), shape, depth)[0]
             merge(tile_of[current.largest_nearby()], np.ceil(quota * fullness), is_sealed=True)
     merge(np.zeros_like(current.sizes), np.array([clustering.MOST_REGIONS if weight else 1]))
     pairs, costs = map(np.concatenate, zip(*found, strict=True))
     if levels > 1:  # Interleave the tiles' merges as if the cheapest had always come first.
         order = regions.best_first_order(current.ops.subtree_peaks(count, pairs, costs))
-        pairs, costs = pairs[order], costs[order]
+        pairs, costs = pairs.take(order, 0), costs.take(order)
     if weight and len(current.edges):
         with stage("cluster"):
             means = backend.get(means)
@@ -264,18 +264,16 @@ def _leaves(
     return leaf_of, graph, pixels.backend.put(sums / sizes[:, None])
 
 
-def _tiling(places: list[Array], shape: tuple[int, ...], depth: int) -> tuple[Array, Array]:
+def _tiling(places: Array, shape: tuple[int, ...], depth: int) -> tuple[Array, Array]:
     """Cut the image into about 4 ** depth tiles.
 
-    Return the tile of each (row, column) in `places`, and the share of each tile that lies within
-    the image.
+    Return the tile of each of `places`, which count through the image row by row, and the share of
+    each tile that lies within the image.
     """
-    numbers, fullness = np.zeros(len(places[0]), np.int32), np.ones(1)
-    for lines, place in zip(tile_lines(shape, depth), places, strict=True):
-        numbers = numbers * (lines[-1] + 1) + lines[place]
-        widths = np.bincount(lines)
-        fullness = np.outer(fullness, widths / widths.max()).ravel()
-    return numbers, fullness
+    down, across = tile_lines(shape, depth)
+    numbers = np.add.outer(down * (across[-1] + 1), across).take(places)
+    heights, widths = np.bincount(down), np.bincount(across)
+    return numbers, np.outer(heights / heights.max(), widths / widths.max()).ravel()
 
 
 def tile_lines(shape: tuple[int, ...], depth: int) -> list[Array]:

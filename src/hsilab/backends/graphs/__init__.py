@@ -20,6 +20,13 @@ class Operations(Protocol):
     def contracted(self, edges: Array, owners: Array, count: int) -> Array:
         """Return the edges that are left if each node is replaced by its owner, one of `count`."""
 
+    def outcome(self, bounds: Array, own: Array, pairs: Array) -> tuple[Array, Array, Array]:
+        """Read the `pairs` of `merging.Merges`, for tiles with these `bounds` and `own` nodes.
+
+        Return the rows that hold a merge, those merges' nodes, and the own nodes that no merge
+        absorbed. All nodes are counted from the first tile's first.
+        """
+
     def owners(self, count: int, remaining: Array, pairs: Array) -> Array:
         """Return, for each of `count` nodes, the index in `remaining` of the node that it joined.
 

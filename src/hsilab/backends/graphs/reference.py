@@ -20,6 +20,14 @@ def contracted(edges: Array, owners: Array, count: int) -> Array:
     return np.stack(np.divmod(codes, count), axis=1).astype(np.int32)
 
 
+def outcome(bounds: Array, own: Array, pairs: Array) -> tuple[Array, Array, Array]:
+    firsts, ends = (np.repeat(at, np.diff(bounds[:, 0])) for at in bounds[:-1, 0] + [0 * own, own])
+    done = np.flatnonzero(pairs[:, 0] >= 0)
+    nodes, is_left = pairs[done] + firsts[done, None], np.arange(len(ends)) < ends
+    is_left[nodes[:, 1]] = False
+    return done, nodes, np.flatnonzero(is_left)
+
+
 def owners(count: int, remaining: Array, pairs: Array) -> Array:
     found = np.empty(count, np.int32)
     found[remaining] = np.arange(len(remaining))

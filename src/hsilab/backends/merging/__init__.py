@@ -68,20 +68,6 @@ class Tiles:
     keep: Array
     """A tile stops when its free regions, plus half of those that it blocked, are down to this."""
 
-    def firsts(self) -> Array:
-        """Return, for each node, the index of its tile's first node."""
-        return np.repeat(self.bounds[:-1, 0], np.diff(self.bounds[:, 0]))
-
-    def is_own(self) -> Array:
-        ends = np.repeat(self.bounds[:-1, 0] + self.own, np.diff(self.bounds[:, 0]))
-        return np.arange(len(ends), dtype=np.int32) < ends
-
-    def remaining(self, merges: "Merges") -> Array:
-        """Return the indices of the tiles' own nodes that no merge absorbed."""
-        is_left, absorbed = self.is_own(), merges.pairs[:, 1]
-        is_left[(absorbed + self.firsts())[absorbed >= 0]] = False
-        return np.flatnonzero(is_left)
-
 
 @dataclass(frozen=True)
 class Merges:
@@ -94,7 +80,10 @@ class Merges:
 
 class Operations(Protocol):
     def grow(self, means: Matrix, tiles: Tiles, criterion: Criterion) -> tuple[Merges, Matrix]:
-        """Merge within each tile. Return the merges, and the float64 means of `Tiles.remaining`."""
+        """Merge within each tile. Return the merges, and the float64 means of the nodes left.
+
+        Those are the tiles' own nodes that no merge absorbed, in order.
+        """
 
 
 on = implementations_of(Operations)

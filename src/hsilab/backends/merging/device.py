@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hsilab.backends.graphs.cpu import outcome
 from hsilab.backends.merging import DWARFS, Criterion, Merges, Tiles
 from hsilab.backends.runtime.device import DeviceArray
 from hsilab.errors import InputError
@@ -21,18 +22,20 @@ def grow(means: DeviceArray, tiles: Tiles, criterion: Criterion) -> tuple[Merges
             f"Merging {tiles.own.max():,} regions in one sequence is too slow on {device.name}, "
             f"whose limit is {MOST_PER_TILE:,}. Use the numba backend, or rhseg with more levels."
         )
-    wanted, lanes = (512, 16) if device.is_gpu else (1, 1)
+    wanted, lanes = 1, 1
+    if device.is_gpu:  # With more tiles than units, smaller groups let more run at once.
+        wanted, lanes = 512 if len(tiles.own) <= device.units else 256, 16
     constants = {
         "PIXEL": means.dtype, "BANDS": bands, "CRITERION": criterion.kind, "DWARFS": DWARFS,
-        "LANES": lanes,
+        "LANES": lanes, "REGISTERS": 128,
     }  # fmt: skip
     threads = device.fit_threads(wanted, _SOURCE, "grow", "collect_means", **constants)
     kernel = partial(device.kernel, _SOURCE, **constants, THREADS=threads)
-    table, is_own = np.zeros((count, 5), np.int32), tiles.is_own()
-    table[:, 0], table[:, 1], table[:, 3] = tiles.regions, tiles.sizes, ~is_own
-    nodes, after = device.put(table), device.empty(means.shape, np.float64)
+    nodes, after = device.empty((count, 5), np.int32), device.empty(means.shape, np.float64)
     pairs, costs = device.empty((count, 2), np.int32), device.empty((count,), np.float64)
-    graph = map(device.put, (tiles.edges, tiles.bounds, tiles.own, tiles.keep))
+    graph = map(
+        device.put, (tiles.regions, tiles.sizes, tiles.edges, tiles.bounds, tiles.own, tiles.keep)
+    )
     scratch = [device.empty((len(tiles.edges),), dtype) for dtype in (np.float64, np.int32)]
     floor, progress = np.float64(criterion.floor), device.empty((len(tiles.own), 3), np.int32)
     arguments = means, after, nodes, *graph, floor, *scratch, pairs, costs, progress
@@ -42,7 +45,7 @@ def grow(means: DeviceArray, tiles: Tiles, criterion: Criterion) -> tuple[Merges
     for run in device.batches(most_steps, max(tile_work.sum(), device.units * tile_work.max())):
         kernel("grow")(len(tiles.own), threads, *arguments, run.start > 0, len(run))
     merges = Merges(device.get(pairs), device.get(costs))
-    remaining = tiles.remaining(merges).astype(np.int32)
+    remaining = outcome(tiles.bounds, tiles.own, merges.pairs)[2].astype(np.int32)
     out = device.empty((len(remaining), bands), np.float64)
     kernel("collect_means")(len(out), threads, means, after, nodes, device.put(remaining), out)
     return merges, out

@@ -17,6 +17,13 @@ FUNCTION int precedes(Edge a, Edge b) {
   return a.low != b.low ? a.low < b.low : a.high < b.high;
 }
 
+// The upper half of a cost's bits. These integers are in the same order as the costs.
+#define NO_RANK 0x7ff00000
+FUNCTION int rank_of(double cost) {
+  const union { double real; i64 bits; } both = {cost};
+  return both.bits >> 32 & 0x7fffffff;
+}
+
 // A node's mean is in `before` until the node changes, and then in `after`.
 #define MEAN(node, band) \
   ((node).changed ? after[(i64)(node).region * BANDS + (band)] : (double)before[(i64)(node).region * BANDS + (band)])
@@ -90,6 +97,7 @@ FUNCTION void find_cost(GLOBAL const PIXEL *before, GLOBAL const double *after, 
 // cost. A launch takes at most `steps` steps. The next one `resumes` from what it left in
 // `progress`.
 KERNEL(THREADS) grow(GLOBAL const PIXEL *before, GLOBAL double *after, GLOBAL Node *nodes,
+                     GLOBAL const int *regions, GLOBAL const int *sizes,
                      GLOBAL int2 *edges, GLOBAL const int2 *bounds, GLOBAL const int *owns,
                      GLOBAL const int *keeps,
                      double least, GLOBAL double *costs, GLOBAL int *touched, GLOBAL int2 *pairs,
@@ -98,14 +106,18 @@ KERNEL(THREADS) grow(GLOBAL const PIXEL *before, GLOBAL double *after, GLOBAL No
   SHARED Edge leaders[THREADS];
   SHARED int leader_count;
   SHARED int touched_count;
+  SHARED int least_rank;
   const int2 start = bounds[GROUP], end = bounds[GROUP + 1];
   const int t = THREAD, count = end.y - start.y;
   nodes += start.x, pairs += start.x, merge_costs += start.x;
   edges += start.y, costs += start.y, touched += start.y, progress += 3 * GROUP;
 
-  for (int node = t; node < end.x - start.x && !resumes; node += THREADS) pairs[node].x = pairs[node].y = -1;
+  for (int node = t; node < end.x - start.x && !resumes; node += THREADS) {
+    const Node fresh = {regions[start.x + node], sizes[start.x + node], 0, node >= owns[GROUP], 0};
+    nodes[node] = fresh, pairs[node].x = pairs[node].y = -1;
+  }
   int done = resumes ? progress[0] : 0, half_regions = resumes ? progress[1] : 2 * owns[GROUP];
-  if (t == 0) touched_count = resumes ? progress[2] : 0;
+  if (t == 0) touched_count = resumes ? progress[2] : 0, least_rank = NO_RANK;
   BARRIER();
   for (int edge = t; edge < count && !resumes; edge += THREADS) {
     if (is_usable(nodes[edges[edge].x], nodes[edges[edge].y])) touched[ATOMIC_ADD(&touched_count, 1)] = edge;
@@ -124,26 +136,25 @@ KERNEL(THREADS) grow(GLOBAL const PIXEL *before, GLOBAL double *after, GLOBAL No
       find_cost(before, after, nodes, edges, item < stale ? touched[item] : -1, least, costs, parts);
     } while ((base += TEAMS) < stale);
 
-    // Find the least cost. Then only the threads that have an edge of that cost break the tie.
-    double own = NO_EDGE;
-    UNROLL_16 for (int edge = t; edge < count; edge += THREADS) own = fmin(own, costs[edge]);
-    parts[t] = own;
+    // Find the least cost to about six digits. Then only the threads that have an edge of that
+    // cost compare theirs exactly.
+    int own = NO_RANK, own_edge = 0, equals = 0;
+    UNROLL_4 for (int edge = t; edge < count; edge += THREADS) {
+      const int rank = rank_of(costs[edge]);
+      equals = rank < own ? 1 : equals + (rank == own);
+      if (rank < own) own = rank, own_edge = edge;
+    }
+    ATOMIC_MIN(&least_rank, own);
     if (t == 0) leader_count = 0;
     BARRIER();
-    double cheapest = own;
-    if (t < LANES) {
-      UNROLL for (int i = 1; i < TEAMS; i++) cheapest = fmin(cheapest, parts[t + i * LANES]);
-      parts[THREADS + t] = cheapest;
-    }
-    BARRIER();
-    UNROLL for (int i = 0; i < LANES; i++) cheapest = fmin(cheapest, parts[THREADS + i]);
     Edge best = {NO_EDGE, 0, 0, 0};
-    if (own == cheapest && own < NO_EDGE) {
-      UNROLL_4 for (int edge = t; edge < count; edge += THREADS) {
+    if (own == least_rank && own < NO_RANK) {
+      for (int edge = own_edge; equals > 0; edge += THREADS) {
         const int2 ends = edges[edge];
-        if (costs[edge] != cheapest) continue;
-        const Edge candidate = {cheapest, nodes[ends.x].size + nodes[ends.y].size, ends.x, ends.y};
+        if (rank_of(costs[edge]) != own) continue;
+        const Edge candidate = {costs[edge], nodes[ends.x].size + nodes[ends.y].size, ends.x, ends.y};
         if (precedes(candidate, best)) best = candidate;
+        equals--;
       }
       leaders[ATOMIC_ADD(&leader_count, 1)] = best;
     }
@@ -161,7 +172,7 @@ KERNEL(THREADS) grow(GLOBAL const PIXEL *before, GLOBAL double *after, GLOBAL No
     }
     BARRIER();
     if (t == 0) {
-      touched_count = 0;
+      touched_count = 0, least_rank = NO_RANK;
       if (merges) {
         nodes[best.low].size = best.size, nodes[best.low].changed = 1, nodes[best.high].size = 0;
         pairs[done].x = best.low, pairs[done].y = best.high, merge_costs[done] = best.cost;
