@@ -62,8 +62,11 @@ class Slab:
     @cached_property
     def slots(self) -> Array:
         """(rows, cols) int32: each pixel's *slot*, which is its row in `white` or else -1."""
+        numbers = np.arange(len(self.white), dtype=np.int32)
+        if len(numbers) == self.valid.size:
+            return numbers.reshape(self.valid.shape)
         slots = np.full(self.valid.shape, -1, np.int32)
-        slots[self.valid] = np.arange(len(self.white), dtype=np.int32)
+        slots[self.valid] = numbers
         return slots
 
     def segments(self, length: int = SEGMENT) -> Array:

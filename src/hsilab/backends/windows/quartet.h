@@ -79,7 +79,7 @@ FUNCTION void solve_panel(LOCAL const Four *panel, LOCAL const Rings *rings, flo
   UNROLL for (int k = 0; k < 8; k++) {
     const Four factor[2] = {rings->diagonal[k][0], rings->diagonal[k][k / 4]};
     UNROLL for (int j = 0; j < k; j++) row[k] -= row[j] * factor[j / 4].at[j % 4];
-    row[k] = FAST_DIVIDE(row[k], factor[1].at[k % 4]);
+    row[k] *= FAST_RECIPROCAL(factor[1].at[k % 4]);
   }
 }
 
@@ -125,7 +125,8 @@ FUNCTION void pivot_on(int k, const int length, float *row, float *sides, LOCAL 
   ((LOCAL float *)pivots)[(i - k) & 63] = row[0];
   if (i == k) UNROLL for (int p = 0; p < SIDES; p++) pivots[16 + p / 4].at[p % 4] = sides[p];
   BARRIER();
-  const float factor = FAST_DIVIDE(row[0], pivots[0].at[0]);
+  if (TENSOR && (i | 31) <= k) return;  // All of this warp's rows are finished.
+  const float factor = row[0] * FAST_RECIPROCAL(pivots[0].at[0]);
   UNROLL for (int q = 0; q < 16; q++) {
     if (4 * q >= length) continue;
     const Four four = pivots[q];
