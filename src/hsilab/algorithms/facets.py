@@ -13,6 +13,8 @@ of a matrix that turns a pixel into its amounts, and it is found by two steps in
 docs/unmixing.md gives the equations.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
@@ -28,11 +30,29 @@ The fit to the edges stops below the second, and is accepted if it ends below th
 
 # The histogram's bins, and the true amounts that feed them, in standard deviations of the amount.
 _BIN = 1 / 16
-_OBSERVED, _TRUE = np.arange(-32, 25) * _BIN, np.arange(64) * _BIN
-_TRUE_ENDS = _TRUE + _BIN / 2
+_OBSERVED = np.arange(-32, 25) * _BIN
+# The first true bins are narrow, because a material that is often absent piles up at zero.
+_TRUE_ENDS = np.r_[1 / 16, 1 / 4, 1 / 2, 1:32, 32:65:2] * _BIN
+_TRUE_WIDTHS = np.diff(_TRUE_ENDS, prepend=0)
+_TRUE = _TRUE_ENDS - _TRUE_WIDTHS / 2
+_BINNING = _BIN**2 / 6 + _TRUE_WIDTHS[:, None] ** 2 / 12
+"""The variance that the two kinds of bin add to the noise."""
 _TREND = np.array([np.ones_like(_TRUE), _TRUE, np.minimum(_TRUE, 2) ** 2])
 _OUTLIERS = 3e-5
 """The share of the pixels that may fall in any bin for other reasons."""
+
+
+class _Noise(NamedTuple):
+    """The noise in points that have n coordinates."""
+
+    root: Array
+    """(n, n). The noise is this matrix times a standard normal vector."""
+    uncertainty: float
+    """The standard error of the logarithm of its size."""
+
+    def across(self, facets: Array) -> Array:
+        """Return the standard deviation of the noise in each facet's amount."""
+        return np.asarray(np.linalg.norm(facets @ self.root, axis=1))
 
 
 def is_linear(points: Array, n: int) -> bool:
@@ -59,7 +79,7 @@ def is_linear(points: Array, n: int) -> bool:
     return bool(explained <= (_MOST_STRUCTURE + by_chance) * np.sum(residual**2))
 
 
-def reach_beyond(archetypes: Array, points: Array, axes: Array, noise: float) -> Array:
+def reach_beyond(archetypes: Array, points: Array, axes: Array, floor: Array) -> Array:
     """Return the archetypes, with each replaced by its corner of the cone where that is better.
 
     Parameters
@@ -70,11 +90,15 @@ def reach_beyond(archetypes: Array, points: Array, axes: Array, noise: float) ->
         An even sample of the pixels, on the axes.
     axes : (bands, n) array
         The leading principal axes.
-    noise : float
-        The variance of the noise along any axis.
+    floor : array
+        The variances of the noise along the next few axes, with the largest first.
     """
     inner = archetypes @ axes
-    if np.linalg.cond(inner) > 1e6 or (fitted := _facets(points, inner, noise)) is None:
+    # White noise is as large along the leading axes as along the next. Other noise may not be.
+    uncertainty = np.clip(np.log(floor[0] / floor[-1]), 0.05, 0.3) if len(floor) > 1 else 0.3
+    noise = _Noise(np.sqrt(floor[0]) * np.eye(len(inner)), uncertainty)
+    fitted = _facets(*_flattened(points, noise), inner) if np.linalg.cond(inner) < 1e6 else None
+    if fitted is None:
         return archetypes
     # Scale the corners so that each pixel's amounts sum to one, as nearly as its lighting allows.
     amounts = points @ fitted.T
@@ -87,34 +111,59 @@ def reach_beyond(archetypes: Array, points: Array, axes: Array, noise: float) ->
     facets, corners = facets[order], corners[order]
 
     # How far each archetype is inside the facets that meet at its corner, in units of the noise.
-    depths = _in_noise_units(inner, facets, noise) * (1 - np.eye(len(inner)))
-    agrees = np.mean(depths**2, axis=1) < 2**2
+    depths = inner @ facets.T / noise.across(facets) * (1 - np.eye(len(inner)))
+    gaps = np.sqrt(np.mean(depths**2, axis=1))
     # Noise alone puts 0.1% of the pixels on a facet more than 3 units outside it.
-    outside = _in_noise_units(points, np.linalg.inv(inner).T, noise) < -3
+    inner_facets = np.linalg.inv(inner).T
+    outside = points @ inner_facets.T < -3 * noise.across(inner_facets)
     falls_short = (outside.mean(axis=0).max() > 0.003) & (depths.sum(axis=1) > 0)
     is_possible = corners.min(axis=1) > -0.1 * corners.max(axis=1)  # Light is not negative.
-    return np.where((is_possible & (agrees | falls_short))[:, None], corners, archetypes)
+    # If a corner narrowly misses a cluster of pure pixels, it is the corner that is wrong.
+    is_pure = _is_cluster(inner, points, floor[0]) & (gaps > 0.5) & (gaps < 5)
+    is_better = is_possible & ~is_pure & ((gaps < 2) | falls_short)
+    return np.where(is_better[:, None], corners, archetypes)
 
 
-def _in_noise_units(points: Array, facets: Array, noise: float) -> Array:
-    """Return each point's distance inside each facet, in standard deviations of the noise."""
-    return points @ facets.T / (np.linalg.norm(facets, axis=1) * np.sqrt(noise))
+def _flattened(points: Array, noise: _Noise) -> tuple[Array, _Noise]:
+    """Return the points and their noise, without most of the noise that even lighting reveals.
+
+    Under even lighting the amounts sum to one, so the pixels lie in a plane. What lifts a pixel
+    off that plane can only be noise. A tenth of it is left, so that no amount is free of noise.
+    """
+    variances, directions = np.linalg.eigh(np.cov(points.T))
+    normal, mean = directions[:, 0], points.mean(axis=0)
+    if variances[0] > 1.5 * noise.across(normal[None])[0] ** 2:
+        return points, noise
+    squeeze = np.eye(len(mean)) - 0.9 * np.outer(normal, normal)
+    return mean + (points - mean) @ squeeze, noise._replace(root=squeeze @ noise.root)
 
 
-def _facets(points: Array, archetypes: Array, noise: float) -> Array | None:
+def _is_cluster(spectra: Array, points: Array, variance: float) -> Array:
+    """Say for each spectrum whether far more pixels are within the noise of it than just beyond."""
+    along = points @ (spectra / np.linalg.norm(spectra, axis=1, keepdims=True)).T
+    squared_distances = np.vecdot(points, points)[:, None] - along**2
+    squared_radius = 1.5**2 * (len(spectra) - 1) * variance
+    near = np.mean(squared_distances < squared_radius, axis=0)
+    beyond = np.mean(squared_distances < 2**2 * squared_radius, axis=0) - near
+    return np.asarray(near > 2 * beyond + 0.005)
+
+
+def _facets(points: Array, noise: _Noise, archetypes: Array) -> Array | None:
     """Return the facets, or None if they do not settle."""
     for corners in (points[largest_simplex(points)], archetypes):
         rough = _settle(points, np.linalg.pinv(corners).T, noise, None)
         if rough is not None and (facets := _settle(points, rough, noise, 1)) is not None:
             # With little noise, an edge is sharper than a bin. Look closer, if pixels allow.
-            blur = np.linalg.norm(facets, axis=1) * np.sqrt(noise) / (points @ facets.T).std(axis=0)
+            blur = noise.across(facets) / (points @ facets.T).std(axis=0)
             zoom = np.clip(blur / _BIN, min(1, 250 * len(facets) / len(points)), 1)
             closer = _settle(points, facets, noise, zoom) if zoom.min() < 0.5 else None
             return facets if closer is None else closer
     return None
 
 
-def _settle(points: Array, facets: Array, noise: float, zoom: Array | float | None) -> Array | None:
+def _settle(
+    points: Array, facets: Array, noise: _Noise, zoom: Array | float | None
+) -> Array | None:
     """Tilt and shift the facets until they stop moving. Return None if they do not.
 
     Amounts are measured in their standard deviations times `zoom`. A histogram shows no edge until
@@ -130,12 +179,12 @@ def _settle(points: Array, facets: Array, noise: float, zoom: Array | float | No
         spreads = np.sqrt(np.vecdot(facets @ covariance, facets).clip(1e-12))
         spreads *= 1 if zoom is None else zoom
         amounts = (facets / spreads[:, None]) @ columns
-        normals = facets / np.linalg.norm(facets, axis=1, keepdims=True)
-        blur = np.linalg.norm(facets, axis=1) * np.sqrt(noise) / spreads
+        normals = facets @ noise.root / noise.across(facets)[:, None]
+        blur = noise.across(facets) / spreads
         if zoom is None:
             offsets, softness = np.quantile(amounts[:, ::4], 0.05, axis=1), np.maximum(blur, 0.15)
         else:
-            steps, edges = 1 if edges else 4, edges or _Edges(blur)
+            steps, edges = 1 if edges else 4, edges or _Edges(blur, noise.uncertainty)
             offsets, blur = edges.update(amounts, blur, steps)
             softness = np.maximum(blur, 0.05)
 
@@ -177,7 +226,8 @@ class _Edges:
     and Gaussian noise σ. Each row of parameters holds the offset, log σ, log α and the three c.
     """
 
-    def __init__(self, blur: Array) -> None:
+    def __init__(self, blur: Array, uncertainty: float) -> None:
+        self._precision = [1, 1 / uncertainty**2, 0, 0.1, 0.3, 1]
         self._parameters = np.tile([0, 0, 0, -0.3, -0.7, 0], (len(blur), 1))
         self._parameters[:, 1] = np.log(blur)
         self._doubt = 2.0
@@ -190,7 +240,7 @@ class _Edges:
         likely[:, 1] = np.log(blur)
         for _ in range(steps):
             # The priors keep σ near the scene's noise, and α near 1 unless the data insist.
-            precision = np.tile([1, 1 / 0.3**2, 0, 0.1, 0.3, 1], (len(found), 1))
+            precision = np.tile(self._precision, (len(found), 1))
             precision[:, 2] = 1 / (0.1**2 + np.mean(found[:, 2] ** 2) + self._doubt)
             self._doubt *= 0.6
             precision /= amounts.shape[1]
@@ -213,12 +263,12 @@ class _Edges:
         trend, below = np.exp(self._parameters[:, 3:] @ _TREND), _TRUE_ENDS**alpha
         mass = np.diff(below, prepend=0) * trend
         mass_slope = np.diff(below * alpha * np.log(_TRUE_ENDS), prepend=0) * trend
-        width = np.sqrt(sigma**2 + _BIN**2 / 4)[..., None]  # Binning adds to the blur.
+        width = np.sqrt(sigma[..., None] ** 2 + _BINNING)
         gaps = (_OBSERVED - _TRUE[:, None] - offset[..., None]) / width
         kernel = np.exp(-np.minimum(gaps**2, 60) / 2) * (_BIN / np.sqrt(2 * np.pi) / width)
         mass = mass[:, None]
-        by_offset = mass @ (kernel * gaps) / width
-        by_sigma = mass @ (kernel * (gaps**2 - 1)) * (sigma[..., None] / width) ** 2
+        by_offset = mass @ (kernel * gaps / width)
+        by_sigma = mass @ (kernel * (gaps**2 - 1) * (sigma[..., None] / width) ** 2)
         by_trend = (mass * _TREND) @ kernel
         slopes = np.hstack([by_offset, by_sigma, mass_slope[:, None] @ kernel, by_trend])
         return by_trend[:, 0] + _OUTLIERS, slopes

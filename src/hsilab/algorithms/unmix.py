@@ -159,10 +159,10 @@ def _spectra(pixels: Pixels, n: int, values: Array, axes: Array, rng: np.random.
         uniform = np.sort(rng.choice(pixels.count, min(pixels.count, _FACET_PIXELS), replace=False))
         parts = np.array_split(uniform, 1 + len(uniform) // 500)  # Each part stays in the cache.
         points = np.vstack([pixels.take(part) @ axes[:, :n] for part in parts])
-        noise = max(values[n] if n < len(values) else 0, 1e-12 * values[0])
+        floor = np.maximum(values[n:] if n < len(values) else [0], 1e-12 * values[0])
         # The largest eigenvalue of white noise is above its variance by this factor.
-        noise /= (1 + np.sqrt(pixels.bands / pixels.count)) ** 2
-        spectra = facets.reach_beyond(spectra, points, axes[:, :n], noise)
+        floor /= (1 + np.sqrt(pixels.bands / pixels.count)) ** 2
+        spectra = facets.reach_beyond(spectra, points, axes[:, :n], floor)
     return spectra[np.argsort(-((multiplicity * lengths) @ large.solve(spectra @ axes)))]
 
 
