@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.io import loadmat
 
 import hsilab
 from hsilab import metrics
@@ -54,6 +55,52 @@ def test_a_rare_material_is_found():
     cube, spectra = scene(n=5, rarity=0.99, concentration=0.3, illumination=0.2)
     found = hsilab.unmix(cube, 5, backend="numba")
     assert metrics.sad_per_material(found.spectra, spectra).max() < 0.05
+
+
+@pytest.mark.parametrize("seed", [3, 4])
+def test_in_strong_noise_the_corners_are_better_than_those_of_minvol(seed):
+    cube, spectra = scene(snr=20, n=6, purity=0.8, rows=120, seed=seed)
+    found = hsilab.unmix(cube, 6, backend="numba").spectra
+    rival = hsilab.minvol(cube, 6, tau="noise", backend="numpy").spectra
+    assert metrics.sad(found, spectra) < 0.7 * metrics.sad(rival, spectra)
+
+
+def test_clusters_of_pure_pixels_are_kept_beside_a_material_that_is_never_pure(shared):
+    truth = loadmat(shared("data/end4_groundTruth.mat"))
+    spectra, shares, rng = truth["M"].T, truth["A"].T[::7], np.random.default_rng(0)
+    lost = 0.6 * np.maximum(shares[:, 1:2] - 0.5, 0)
+    shares = shares + lost * np.insert(rng.dirichlet([0.5] * 3, len(shares)), 1, -1, axis=1)
+    cube = add_noise((shares @ spectra * rng.lognormal(0, 0.2, lost.shape))[None], 35)
+    angles = metrics.sad_per_material(hsilab.unmix(cube, 4, backend="numba").spectra, spectra)
+    assert angles[1] < 0.7 * purest_pixels(cube, spectra[1:2])
+    assert np.sort(angles)[1] < 0.005
+
+
+def test_corrupted_pixels_change_neither_the_spectra_nor_the_count():
+    cube, spectra = scene(variability=0.02, concentration=0.3)
+    clean = hsilab.unmix(cube, backend="numba")
+    cube[5, 5, :20], cube[40, 9, 30:33] = 0, 20
+    found = hsilab.unmix(cube, backend="numba")
+    assert found.count == clean.count == len(spectra)
+    assert metrics.sad(found.spectra, clean.spectra) < 0.01
+    assert np.isfinite(found.abundances).all()
+
+
+@pytest.mark.parametrize("snr", [0, 50])
+def test_a_lone_pixel_is_a_material_if_no_other_is_left(snr):
+    cube, spectra = scene(snr=0, n=5, rarity=1)
+    assert np.sum(np.isclose(cube, spectra[-1]).all(axis=2)) == 1
+    found = hsilab.unmix(add_noise(cube, snr) if snr else cube, 5, backend="numba")
+    assert metrics.sad_per_material(found.spectra, spectra).max() < 0.02
+
+
+def test_salinas_a_has_six_similar_crops_and_two_corrupted_pixels(shared):
+    cube = loadmat(shared("data/SalinasA_corrected.mat"))["salinasA_corrected"]
+    labels = loadmat(shared("data/SalinasA_gt.mat"))["salinasA_gt"]
+    crops = np.array([cube[labels == label].mean(axis=0) for label in np.unique(labels)[1:]])
+    found = hsilab.unmix(cube, backend="numpy")
+    assert found.count == len(crops)
+    assert metrics.sad(found.spectra, crops) < 0.05
 
 
 def test_curved_mixing_is_not_taken_for_linear():

@@ -134,6 +134,10 @@ def _flattened(points: Array, noise: _Noise) -> tuple[Array, _Noise]:
     normal, mean = directions[:, 0], points.mean(axis=0)
     if variances[0] > 1.5 * noise.across(normal[None])[0] ** 2:
         return points, noise
+    # Uneven lighting leaves pixels in a plane only if it is near the origin. Such a plane is thin
+    # because the spectra are nearly dependent, and its thickness may be more than noise.
+    if noise.uncertainty > 0.1 and (normal @ mean) ** 2 < 5**2 * variances[0]:
+        return points, noise
     squeeze = np.eye(len(mean)) - 0.9 * np.outer(normal, normal)
     return mean + (points - mean) @ squeeze, noise._replace(root=squeeze @ noise.root)
 

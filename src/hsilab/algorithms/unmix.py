@@ -4,26 +4,21 @@ import logging
 
 import numpy as np
 
-from hsilab.algorithms import abundances, checks, facets, registry
+from hsilab.algorithms import abundances, checks, facets, lone_pixels, registry
 from hsilab.algorithms.archetypes import Sample, averaging_weights
 from hsilab.algorithms.blocks import Pixels, prepared
 from hsilab.algorithms.components import eigensolver
-from hsilab.algorithms.derived_bands import above_flat_floor, measured
 from hsilab.algorithms.extraction import too_many
+from hsilab.algorithms.material_count import count_materials
 from hsilab.algorithms.moments import moments, rank
 from hsilab.algorithms.osp import orthogonal_picks
 from hsilab.algorithms.results import Unmixing
-from hsilab.backends import Crossover, linear
+from hsilab.backends import Crossover
 from hsilab.cube import CubeLike
 from hsilab.pixels.stages import stage
 from hsilab.typing import Array
 
 _SPARE_DIMENSIONS = 8
-_MOST_COUNTED = 20
-_FAINTEST = 0.015
-"""The least singular value that counts as a material in any scene, as a share of the first."""
-_SKEWED = 4
-"""`_skewness` is near 1 for symmetric scores."""
 _FACET_PIXELS = 12_000
 _LEAST_FACET_PIXELS = 100
 """With fewer pixels than this for each material, the facets are too uncertain to use."""
@@ -49,7 +44,8 @@ def unmix(
     spectrum, a row of E, starts as an average of the purest pixels of its material, found by
     archetypal analysis. If the scene is a linear mixture whose pixels spill outside those
     averages, no pixel is pure. The facets of the cone that the pixels fill are then fitted, and
-    the spectra are its corners.
+    the spectra are its corners. A pixel that is like no other, such as a corrupted one, does not
+    become a material if the rest of the scene can supply all n.
 
     Parameters
     ----------
@@ -88,60 +84,44 @@ def unmix(
     """
     rng = checks.random(seed)
     with prepared(cube, unmix, backend, device) as pixels:
-        wanted = (_MOST_COUNTED if n is None else checks.whole("n", n, 1)) + _SPARE_DIMENSIONS
-        values, axes = eigensolver(pixels)(moments(pixels).correlation, min(wanted, pixels.bands))
         count = None
         if n is None:
-            n = count = _count_materials(pixels, values, axes)
+            n = count = count_materials(pixels)
             _log.info("unmix chose %d materials; give n to change that.", n)
+        wanted = min(checks.whole("n", n, 1) + _SPARE_DIMENSIONS, pixels.bands)
+        values, axes = eigensolver(pixels)(moments(pixels).correlation, wanted)
         if n > rank(values):
             raise too_many(n, rank(values))
-        kept = min(n + _SPARE_DIMENSIONS, rank(values))
         with stage("extract"):
-            spectra = pixels.all_bands(_spectra(pixels, n, values, axes[:, :kept], rng))
+            spectra = pixels.all_bands(_spectra(pixels, n, values, axes, rng))
         shares, scale = abundances.shares_and_scale(abundances.estimate(pixels, spectra, "nnls"))
         return Unmixing(spectra, shares, scale, count)
 
 
-def _count_materials(pixels: Pixels, values: Array, axes: Array) -> int:
-    """Count the eigenvalues that are too large to come from noise or from materials that vary."""
-    own, own_values = measured(pixels), values
-    if own.materials:
-        return own.materials
-    if len(own.bands) < pixels.bands:
-        wanted = min(len(values), len(own.bands))
-        own_values = eigensolver(pixels)(own.moments.correlation, wanted)[0]
-    if rank(own_values) < len(own_values):
-        return rank(own_values)
-    # With many bands, the last eigenvalue is noise, and coloured noise has larger ones too.
-    noise = 8 * own_values[-1] if len(own_values) > _MOST_COUNTED else 0
-    strong = max(1, int(np.sum(own_values > max(_FAINTEST**2 * own_values[0], noise))))
-    # A gentle step down to the floor could be chance, unless a long floor follows it.
-    floor = above_flat_floor(own_values, 2, 2) or 0
-    if (gentle := above_flat_floor(own_values, 1.2, 2)) and gentle <= len(own_values) / 2:
-        floor = gentle
-    if floor <= strong:
-        return min(floor or strong, _MOST_COUNTED)
-    # Between the two lie faint materials, whose amounts are skewed, and then the ways in which
-    # the materials vary, which are symmetric.
-    even = np.linspace(0, pixels.count - 1, min(pixels.count, 3000)).astype(int)
-    scores, count = pixels.take(even) @ axes[:, :floor], strong
-    while count < floor - 1 and _skewness(scores[:, count:]) > _SKEWED:
-        count += 1
-    return min(floor if count == floor - 1 else count, _MOST_COUNTED)
+def _set_aside_lone_pixels(
+    pixels: Pixels, n: int, values: Array, axes: Array
+) -> tuple[Array, Array, Array]:
+    """Return the eigenvalues, axes and leverages to work with. A pixel set aside has leverage NaN.
 
-
-def _skewness(scores: Array) -> float:
-    """Return the mean square of the scores' third moments, each over its standard error."""
-    scores = scores - scores.mean(axis=0)
-    scores /= scores.std(axis=0) + 1e-100
-    pairs = (scores[:, :, None] * scores[:, None]).reshape(len(scores), -1)
-    return float(np.mean((pairs.T @ scores) ** 2 / (pairs.T**2 @ scores**2 + 1e-100)))
+    Lone pixels are set aside only if the rest hold n components that are not noise. Otherwise one
+    of the n materials can only be a lone pixel.
+    """
+    kept = min(n + _SPARE_DIMENSIONS, rank(values))
+    leverages = lone_pixels.leverages(pixels, values[:kept], axes[:, :kept])
+    if len(lone := lone_pixels.find(leverages)):
+        correlation = moments(pixels).correlation
+        rest = lone_pixels.correlation_without(correlation, pixels.count, pixels.take(lone))
+        rest_values, rest_axes = eigensolver(pixels)(rest, len(values))
+        if rank(rest_values) >= n and rest_values[n - 1] > 2 * rest_values[-1]:
+            _log.info("unmix took no spectrum from %d pixels that are like no other.", len(lone))
+            values, axes, leverages[lone] = rest_values, rest_axes, np.nan
+    return values, axes[:, : min(kept, rank(values))], leverages
 
 
 def _spectra(pixels: Pixels, n: int, values: Array, axes: Array, rng: np.random.Generator) -> Array:
     """Return the materials' spectra over the good bands, with the most abundant first."""
-    indices, multiplicity, few, few_multiplicity = _samples(pixels, n, values, axes, rng)
+    values, axes, leverages = _set_aside_lone_pixels(pixels, n, values, axes)
+    indices, multiplicity, few, few_multiplicity = _samples(pixels, n, leverages, rng)
     drawn = pixels.take(indices)
     lengths = np.maximum(np.linalg.norm(drawn, axis=1), 1e-12 * np.sqrt(values[0]))
     directions = drawn @ axes / lengths[:, None]
@@ -157,6 +137,7 @@ def _spectra(pixels: Pixels, n: int, values: Array, axes: Array, rng: np.random.
     scaled = directions * (brightness * np.sqrt(multiplicity))[:, None]
     if n > 1 and pixels.count >= _LEAST_FACET_PIXELS * n and facets.is_linear(scaled, n):
         uniform = np.sort(rng.choice(pixels.count, min(pixels.count, _FACET_PIXELS), replace=False))
+        uniform = uniform[~np.isnan(leverages[uniform])]
         parts = np.array_split(uniform, 1 + len(uniform) // 500)  # Each part stays in the cache.
         points = np.vstack([pixels.take(part) @ axes[:, :n] for part in parts])
         floor = np.maximum(values[n:] if n < len(values) else [0], 1e-12 * values[0])
@@ -167,17 +148,18 @@ def _spectra(pixels: Pixels, n: int, values: Array, axes: Array, rng: np.random.
 
 
 def _samples(
-    pixels: Pixels, n: int, values: Array, axes: Array, rng: np.random.Generator
+    pixels: Pixels, n: int, leverages: Array, rng: np.random.Generator
 ) -> tuple[Array, Array, Array, Array]:
     """Draw a large sample of the pixels, and a small sample of that. Return both as `_draw` does.
 
-    Unusual pixels are more likely to be drawn, and those that `osp` picks always are.
+    Pixels of high leverage are more likely to be drawn, and those that `osp` picks always are.
+    Those that were set aside never are.
     """
-    ops, origin = linear.on(pixels.backend), np.zeros(pixels.bands)
-    whitener = axes[:, :n] / np.sqrt(values[:n])
-    oddness = pixels.map(lambda block: ops.squared_norms(block, origin, whitener)) ** 2
+    is_used = ~np.isnan(leverages)
+    oddness = np.where(is_used, leverages, 0) ** 2
     picks, size = orthogonal_picks(pixels, n), min(1024 + 512 * n, 4096 + 32 * n)
-    indices, multiplicity = _draw(oddness, np.ones(pixels.count), picks, size, rng)
+    picks = picks[is_used[picks]]
+    indices, multiplicity = _draw(oddness, is_used.astype(float), picks, size, rng)
     picks = np.searchsorted(indices, picks)
     return indices, multiplicity, *_draw(oddness[indices], multiplicity, picks, 768 + 32 * n, rng)
 
@@ -191,6 +173,6 @@ def _draw(
     """
     share = multiplicity * (1 / multiplicity.sum() + oddness / (multiplicity @ oddness))
     chance = np.minimum(1, size / 2 * share)
-    chance[slice(None) if len(chance) <= size else always] = 1
+    chance[multiplicity > 0 if len(chance) <= size else always] = 1
     indices = np.flatnonzero(np.diff(np.floor(chance.cumsum() + rng.random()), prepend=0))
     return indices, multiplicity[indices] / chance[indices]

@@ -14,7 +14,7 @@ _TUNED_ON = {
     "local_rx": _ANOMALY_SCENES,
     "unmix": {
         "samson", "jasper", "moffett", "urban-crop", "cuprite-crop", "mixtures", "usgs-mixtures",
-        "dirichlet", "salinas-a", "squares", "urban",
+        "dirichlet", "salinas-a", "squares", "urban", "hydice-urban", "indian-pines",
     },
     "sunsal": {"usgs-mixtures"},
     "hyca": {"squares", "samson", "jasper", "indian-pines"},
