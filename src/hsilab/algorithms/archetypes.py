@@ -12,7 +12,7 @@ for each archetype, its *tilt*, and not for the weights themselves.
 
 import numpy as np
 from scipy.linalg import qr
-from scipy.optimize import nnls
+from scipy.optimize import linear_sum_assignment, nnls
 
 from hsilab.algorithms import abundances
 from hsilab.algorithms.nfindr import swap_to_grow
@@ -28,6 +28,8 @@ _LEVEL = 1.25
 """The brightness, in multiples of the mean, at which a pixel gets half of the greatest weight."""
 _WINDOW = 0.5
 """The variance of the final averaging window, in units of the squared error around an archetype."""
+_DISTINCT = 0.2
+"""Trials differ if one pair of matching archetypes is this far apart, in about radians."""
 
 
 def averaging_weights(small: "Sample", large: "Sample", n: int, rng: np.random.Generator) -> Array:
@@ -38,10 +40,24 @@ def averaging_weights(small: "Sample", large: "Sample", n: int, rng: np.random.G
     # A start costs more as n grows, and differs less from the others.
     starts = [small.random_start(n, rng) for _ in range(np.clip(30 // n, 1, 7))]
     trials = [(start, np.zeros_like(start)) for start in starts + small.largest_simplices(n)]
-    for rounds, tolerance, judge, kept in ((2, 0.7, small, len(trials) // 3), (3, 0.3, large, 1)):
+    for rounds, tolerance, judge, kept in ((2, 0.7, small, len(trials) // 3), (5, 0.3, large, 1)):
         refined = (small.refine(*trial, rounds, tolerance) for trial in trials)
-        trials = sorted(refined, key=lambda trial: judge.error(trial[0]))[:kept]
-    return large.weights_around(large.refine(*trials[0], 4, 0.05)[0])
+        trials = _first_distinct(sorted(refined, key=lambda trial: judge.error(trial[0])), kept)
+    return large.weights_around(large.refine(*trials[0], 3, 0.05)[0])
+
+
+def _first_distinct(trials: list[tuple[Array, Array]], most: int) -> list[tuple[Array, Array]]:
+    """Return up to `most` trials, skipping each that found the same materials as an earlier one.
+
+    Copies of the commonest answer would crowd out the one trial that found a rare material.
+    """
+    kept = trials[:1]
+    for trial in trials[1:]:
+        gaps = (np.linalg.norm(trial[0][:, None] - other[0], axis=2) for other in kept)
+        farthest = (gap[linear_sum_assignment(gap**2)].max() for gap in gaps)
+        if len(kept) < most and min(farthest) > _DISTINCT:
+            kept.append(trial)
+    return kept
 
 
 class Sample:
