@@ -28,7 +28,7 @@ _LEVEL = 1.25
 """The brightness, in multiples of the mean, at which a pixel gets half of the greatest weight."""
 _WINDOW = 0.5
 """The variance of the final averaging window, in units of the squared error around an archetype."""
-_DISTINCT = 0.2
+_DISTINCT = 0.1
 """Trials differ if one pair of matching archetypes is this far apart, in about radians."""
 
 

@@ -25,10 +25,10 @@ def leverages(pixels: Pixels, values: Array, axes: Array) -> Array:
     return pixels.map(lambda block: ops.squared_norms(block, origin, whitener))
 
 
-def find(leverages: Array) -> Array:
-    """Return the indices of the lone pixels."""
-    # In a tiny cube, every pixel has a high leverage.
-    return np.flatnonzero(leverages > max(_LONE, 10 * leverages.mean()))
+def are_lone(leverages: Array, dimensions: int, count: int) -> Array:
+    """Say which leverages, in this many dimensions of `count` pixels, are those of lone pixels."""
+    mean = dimensions / count  # In a tiny cube, every pixel has a high leverage.
+    return np.asarray(leverages > max(_LONE, 10 * mean))
 
 
 def correlation_without(correlation: Array, count: int, spectra: Array) -> Array:

@@ -35,8 +35,8 @@ def count_materials(pixels: Pixels) -> int:
     if rank(own_values) < wanted:
         return rank(own_values)
     kept = rank(values)
-    lone = lone_pixels.find(lone_pixels.leverages(pixels, values[:kept], axes[:, :kept]))
-    if len(lone):
+    leverages = lone_pixels.leverages(pixels, values[:kept], axes[:, :kept])
+    if len(lone := np.flatnonzero(lone_pixels.are_lone(leverages, kept, pixels.count))):
         spectra, whole = pixels.take(lone), moments(pixels).correlation
         rest = lone_pixels.correlation_without(whole, pixels.count, spectra)
         axes = solve(rest, len(values))[1]

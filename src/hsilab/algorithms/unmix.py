@@ -1,6 +1,7 @@
 """The blind unmixing that hsilab recommends."""
 
 import logging
+from typing import NamedTuple
 
 import numpy as np
 
@@ -93,35 +94,53 @@ def unmix(
         if n > rank(values):
             raise too_many(n, rank(values))
         with stage("extract"):
-            spectra = pixels.all_bands(_spectra(pixels, n, values, axes, rng))
+            spectra = pixels.all_bands(_spectra(pixels, n, _survey(pixels, n, values, axes), rng))
         shares, scale = abundances.shares_and_scale(abundances.estimate(pixels, spectra, "nnls"))
         return Unmixing(spectra, shares, scale, count)
 
 
-def _set_aside_lone_pixels(
-    pixels: Pixels, n: int, values: Array, axes: Array
-) -> tuple[Array, Array, Array]:
-    """Return the eigenvalues, axes and leverages to work with. A pixel set aside has leverage NaN.
+class _Survey(NamedTuple):
+    """What passes over the whole cube have shown, which guides the sampling."""
 
-    Lone pixels are set aside only if the rest hold n components that are not noise. Otherwise one
-    of the n materials can only be a lone pixel.
+    values: Array
+    axes: Array
+    """The leading eigenvalues and eigenvectors of the correlation matrix."""
+    leverages: Array
+    """Each pixel's leverage in the first n axes."""
+    picks: Array
+    """The indices of the pixels that `osp` picks."""
+    lone: Array
+    """The indices of the pixels that no spectrum may come from."""
+
+
+def _survey(pixels: Pixels, n: int, values: Array, axes: Array) -> _Survey:
+    """Find the unusual pixels, and set the lone ones aside.
+
+    They are set aside only if the rest hold n components that are not noise. Otherwise one of the
+    n materials can only be a lone pixel.
     """
-    kept = min(n + _SPARE_DIMENSIONS, rank(values))
-    leverages = lone_pixels.leverages(pixels, values[:kept], axes[:, :kept])
-    if len(lone := lone_pixels.find(leverages)):
-        correlation = moments(pixels).correlation
-        rest = lone_pixels.correlation_without(correlation, pixels.count, pixels.take(lone))
+    kept, picks = rank(values), orthogonal_picks(pixels, n)
+    leverages = lone_pixels.leverages(pixels, values[:n], axes[:, :n])
+    # Looking only at the likely pixels saves a pass over the cube.
+    suspects = np.union1d(picks, np.flatnonzero(leverages > 0.05))
+    spectra = pixels.take(suspects)
+    in_all_axes = np.square(spectra @ axes[:, :kept]) @ (1 / values[:kept]) / pixels.count
+    if (is_lone := lone_pixels.are_lone(in_all_axes, kept, pixels.count)).any():
+        lone, correlation = suspects[is_lone], moments(pixels).correlation
+        rest = lone_pixels.correlation_without(correlation, pixels.count, spectra[is_lone])
         rest_values, rest_axes = eigensolver(pixels)(rest, len(values))
         if rank(rest_values) >= n and rest_values[n - 1] > 2 * rest_values[-1]:
             _log.info("unmix took no spectrum from %d pixels that are like no other.", len(lone))
-            values, axes, leverages[lone] = rest_values, rest_axes, np.nan
-    return values, axes[:, : min(kept, rank(values))], leverages
+            leverages = lone_pixels.leverages(pixels, rest_values[:n], rest_axes[:, :n])
+            rest_axes, picks = rest_axes[:, : rank(rest_values)], np.setdiff1d(picks, lone)
+            return _Survey(rest_values, rest_axes, leverages, picks, lone)
+    return _Survey(values, axes[:, :kept], leverages, picks, picks[:0])
 
 
-def _spectra(pixels: Pixels, n: int, values: Array, axes: Array, rng: np.random.Generator) -> Array:
+def _spectra(pixels: Pixels, n: int, survey: _Survey, rng: np.random.Generator) -> Array:
     """Return the materials' spectra over the good bands, with the most abundant first."""
-    values, axes, leverages = _set_aside_lone_pixels(pixels, n, values, axes)
-    indices, multiplicity, few, few_multiplicity = _samples(pixels, n, leverages, rng)
+    values, axes = survey.values, survey.axes
+    indices, multiplicity, few, few_multiplicity = _samples(survey, n, rng)
     drawn = pixels.take(indices)
     lengths = np.maximum(np.linalg.norm(drawn, axis=1), 1e-12 * np.sqrt(values[0]))
     directions = drawn @ axes / lengths[:, None]
@@ -137,7 +156,7 @@ def _spectra(pixels: Pixels, n: int, values: Array, axes: Array, rng: np.random.
     scaled = directions * (brightness * np.sqrt(multiplicity))[:, None]
     if n > 1 and pixels.count >= _LEAST_FACET_PIXELS * n and facets.is_linear(scaled, n):
         uniform = np.sort(rng.choice(pixels.count, min(pixels.count, _FACET_PIXELS), replace=False))
-        uniform = uniform[~np.isnan(leverages[uniform])]
+        uniform = np.setdiff1d(uniform, survey.lone, assume_unique=True)
         parts = np.array_split(uniform, 1 + len(uniform) // 500)  # Each part stays in the cache.
         points = np.vstack([pixels.take(part) @ axes[:, :n] for part in parts])
         floor = np.maximum(values[n:] if n < len(values) else [0], 1e-12 * values[0])
@@ -148,19 +167,18 @@ def _spectra(pixels: Pixels, n: int, values: Array, axes: Array, rng: np.random.
 
 
 def _samples(
-    pixels: Pixels, n: int, leverages: Array, rng: np.random.Generator
+    survey: _Survey, n: int, rng: np.random.Generator
 ) -> tuple[Array, Array, Array, Array]:
     """Draw a large sample of the pixels, and a small sample of that. Return both as `_draw` does.
 
     Pixels of high leverage are more likely to be drawn, and those that `osp` picks always are.
     Those that were set aside never are.
     """
-    is_used = ~np.isnan(leverages)
-    oddness = np.where(is_used, leverages, 0) ** 2
-    picks, size = orthogonal_picks(pixels, n), min(1024 + 512 * n, 4096 + 32 * n)
-    picks = picks[is_used[picks]]
-    indices, multiplicity = _draw(oddness, is_used.astype(float), picks, size, rng)
-    picks = np.searchsorted(indices, picks)
+    oddness, multiplicity = survey.leverages**2, np.ones(len(survey.leverages))
+    multiplicity[survey.lone] = 0
+    size = min(1024 + 512 * n, 4096 + 32 * n)
+    indices, multiplicity = _draw(oddness, multiplicity, survey.picks, size, rng)
+    picks = np.searchsorted(indices, survey.picks)
     return indices, multiplicity, *_draw(oddness[indices], multiplicity, picks, 768 + 32 * n, rng)
 
 
