@@ -26,12 +26,14 @@ class Predicted:
         self.arrangement, self._uses = arrangement, np.bincount(arrangement.shown).astype(float)
         steps = np.full(values.shape[1], STEP)
         self._layer = layers.Layer(arrangement.of_coded(values), arrangement.neighbours, steps)
-        self.restored = self._layer.restored
-        """The coded pixels' coefficients, as a reader will get them."""
 
     def quantise(self, gain: float) -> float:
         """Quantise the values times `gain`, and return the sum of squared errors."""
         return float(self._layer.quantise(gain, dead_zone=0.11) @ self._uses)
+
+    def restore(self) -> Array:
+        """Return the coded pixels' coefficients, as a reader will get them."""
+        return self._layer.restored
 
     def write(self, out: Writer) -> None:
         self.arrangement.write(out)
@@ -47,12 +49,21 @@ class Wavelets:
         image = values[np.maximum(present.cumsum() - 1, 0)].reshape(*present.shape, -1)
         neighbours, steps = wavelets.layout(*present.shape)[1], np.full(values.shape[1], STEP)
         self._layer = layers.Layer(np.rint(wavelets.forward(image)), neighbours, steps)
+        self._rescaling = float(present.mean())
 
     def quantise(self, gain: float) -> float:
-        self._layer.quantise(gain, _WAVELET_DEAD_ZONE)
-        self.restored = _from_wavelets(self._layer.restored, self.arrangement)
-        errors = self.arrangement.of_present(self.restored) - gain * self._values
-        return float(np.vdot(errors, errors))
+        # The wavelets are only nearly orthogonal, so their errors are rescaled by the last check.
+        self._gain, self._squares = (
+            gain,
+            float(self._layer.quantise(gain, _WAVELET_DEAD_ZONE).sum()),
+        )
+        return self._squares * self._rescaling
+
+    def restore(self) -> Array:
+        restored = _from_wavelets(self._layer.restored, self.arrangement)
+        errors = self.arrangement.of_present(restored) - self._gain * self._values
+        self._rescaling = float(np.vdot(errors, errors)) / max(self._squares, 1e-9)
+        return restored
 
     def write(self, out: Writer) -> None:
         self.arrangement.write(out)
@@ -91,4 +102,6 @@ def cheapest(values: Array, arrangement: Arrangement, has_residuals: bool) -> Pr
         way.write(trial)
         return error + _ERROR_FOR_A_BIT * 8 * len(trial.finished())
 
-    return min(ways, key=cost)
+    best = min(ways, key=cost)
+    best.restore()  # This checks how well it can estimate its own error.
+    return best

@@ -23,6 +23,7 @@ _UNITS_IN_ERROR = 16
 """How many units of a float make up the root mean square error that is aimed at."""
 _SCALE_OF_BOUND, _STEP_OVER_SCALE = 0.6, 4.0
 """Below residuals, the transform leaves an error of about the noise, or 0.6 of the bound."""
+_SAMPLED_PIXELS = 5500
 _NO_RESIDUALS = np.empty((0, 0), np.int32)
 
 
@@ -117,6 +118,8 @@ class Coder:
         bounds = np.minimum(bounds, 2 * self._sizes)
         if self._is_whole:
             units, steps = np.ones(len(bounds)), 2 * np.floor(bounds) + 1
+        elif palettes.are_coarser_than(self._values, 2 * bounds):
+            return self.lossless()
         else:
             # Rounding to the stored type adds half a spacing, and at most doubles the error.
             is_float = self._values.dtype.kind == "f"
@@ -151,8 +154,11 @@ class Coder:
         self, counts: Array, grid: _Grid, steps: Array, noise: Array
     ) -> tuple[Callable[[], Array], Callable[[Writer], None]]:
         scales = np.maximum(noise, _SCALE_OF_BOUND * steps / 2).clip(0.25, LIMIT)
+        largest = max(counts.max(), -counts.min())
         bits = 1 + np.log2(1 + np.square(4 * noise.clip(0, LIMIT) / steps)).sum() / 2
-        fitted = Transform(counts, self._present, scales, _STEP_OVER_SCALE, residual_bits=bits)
+        fitted = Transform(
+            counts, self._present, largest, scales, _STEP_OVER_SCALE, residual_bits=bits
+        )
         fitted.quantise()
         near = fitted.approximation()
         misses, ones = counts[near.arrangement.coded], np.ones(len(steps))
@@ -180,8 +186,13 @@ class Coder:
         if grid is None or (allowed := (error / grid.units[0]) ** 2) < 0.1:
             return self.lossless()
         # Rounding to counts adds a twelfth. Floats are rounded to them twice.
-        aim = max(0.997 * allowed - (1 if self._is_whole else 2) / 12, 0.08)
-        fitted = Transform(grid.counts(self._values), self._present, np.ones(bands), error=aim)
+        aim = max(0.996 * allowed - (1 if self._is_whole else 2) / 12, 0.08)
+        given = grid.counts(self._values), self._present, self._sizes.max() / grid.units[0]
+        # A sample finds the spectra sooner, but may overlook a fire, which then has to be fitted.
+        for stride in dict.fromkeys([max(1, len(self._values) // _SAMPLED_PIXELS), 1]):
+            fitted = Transform(*given, np.ones(bands), error=aim, stride=stride)
+            if fitted.missed - fitted.expected_miss < (aim - fitted.expected_miss) / 3:
+                break
 
         def write(out: Writer) -> None:
             out.integers(0)

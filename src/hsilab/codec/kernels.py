@@ -185,3 +185,27 @@ def finish(
                 out[j] += residuals[row, j]
         for j in range(len(out)):
             out[j] = min(max(out[j] * units[j], low), high)
+
+
+@kernel
+def centre(counts: Array, origin: Array, out: Array) -> float:
+    """Subtract `origin` from each row of counts, and return the sum of the squares of all."""
+    squares = 0.0
+    for row in range(len(counts)):
+        given, found = counts[row], out[row]
+        for j in range(len(origin)):
+            found[j] = given[j] - origin[j]
+            squares += found[j] * found[j]
+    return squares
+
+
+@kernel
+def compare(restored: Array, values: Array, scale: float) -> tuple[float, float]:
+    """Return the sum of the squared, scaled differences, and the largest unscaled one."""
+    squares, largest = 0.0, _int64(0)
+    for at in range(len(values)):
+        miss = abs(np.float64(restored[at]) - np.float64(values[at]))
+        squares += (miss * scale) ** 2
+        # Positive floats are ordered as their bits are, and a maximum of integers is vectorised.
+        largest = max(largest, np.float64(miss).view(np.int64))
+    return squares, _int64(largest).view(np.float64)

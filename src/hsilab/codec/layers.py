@@ -5,12 +5,12 @@ A tile has up to three: its spectra, each pixel's coefficients, and each pixel's
 
 from typing import Any
 
-import constriction
 import numpy as np
 
 from hsilab.codec import kernels
 from hsilab.codec.fields import Reader, Writer, require
 from hsilab.codec.kernels import CONTEXTS, TOKENS, WEIGHT_BITS
+from hsilab.errors import BackendError
 from hsilab.typing import Array
 
 _FITTED_ROWS = 1500
@@ -61,7 +61,7 @@ class Layer:
         # The square root keeps as many digits of a frequency as are worth storing.
         roots = np.where(histograms, np.maximum(np.rint(np.sqrt(histograms) / 2), 1), 0)
         tables = [np.trim_zeros(row, "b") for row in roots]
-        coder = constriction.stream.stack.AnsCoder()
+        coder = _entropy_coding().stack.AnsCoder()
         for table, count, end in reversed(list(zip(tables, counts, ends, strict=True))):
             if len(table) > 1:
                 coder.encode_reverse(tokens[end - count : end].astype(np.int32), _model(table))
@@ -82,7 +82,7 @@ def read(source: Reader, neighbours: Array, steps: Array) -> Array:
     require(coarse in (0, 1) and 0 <= lengths.min() <= lengths.max() <= TOKENS, "a table is wrong")
     require(counts.min() >= 0 and sum(counts.tolist()) == rows * width, "its counts do not add up")
     tables = np.split(source.integers(lengths.sum()), lengths.cumsum()[:-1])
-    coder, ends = constriction.stream.stack.AnsCoder(source.words()), counts.cumsum()
+    coder, ends = _entropy_coding().stack.AnsCoder(source.words()), counts.cumsum()
     tokens = np.zeros(rows * width, np.uint8)
     for table, count, end in zip(tables, counts, ends, strict=True):
         if len(table) > 1:
@@ -104,8 +104,19 @@ def _with_zero_row(rows: int, width: int) -> Array:
     return array
 
 
+def _entropy_coding() -> Any:
+    try:
+        import constriction
+    except ImportError as error:
+        raise BackendError(
+            "Compressed cubes need the package constriction. Run `pip install constriction`; on "
+            "Linux on Arm, that needs a Rust compiler."
+        ) from error
+    return constriction.stream
+
+
 def _model(roots: Array) -> Any:
-    return constriction.stream.model.Categorical(np.square(roots, dtype=float), perfect=False)
+    return _entropy_coding().model.Categorical(np.square(roots, dtype=float), perfect=False)
 
 
 def _predictor(values: Array, neighbours: Array, steps: Array) -> Array:

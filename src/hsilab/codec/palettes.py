@@ -11,6 +11,17 @@ from hsilab.typing import Array
 
 _LONGEST = 2**16
 _WIDEST = 64
+_SAMPLE = 2000
+
+
+def are_coarser_than(values: Array, steps: Array) -> bool:
+    """Whether the values lie so far apart that rounding to these steps would save little."""
+    if len(values) < _SAMPLE // 4:
+        return False
+    bands = slice(None, None, 1 + values.shape[1] // 16)
+    gaps = np.diff(np.sort(values[:: 1 + len(values) // _SAMPLE, bands] / np.float64(2), 0), axis=0)
+    halves = gaps.min(axis=0, initial=np.inf, where=gaps > 0)
+    return bool(np.mean(steps[bands] / 2 < 1.2 * halves) > 0.5)
 
 
 def write(out: Writer, values: Array) -> Array:

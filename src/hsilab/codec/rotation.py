@@ -2,8 +2,7 @@
 
 Principal components are uncorrelated, but one band's spikes, or one rare material, are spread over
 many of them. A rotation that gathers each such cause into one component leaves the others small.
-This is independent component analysis, with the approximate Newton steps of Ablin, Cardoso and
-Gramfort's "Faster ICA under orthogonal constraint" (2018).
+This is independent component analysis, by Newton steps that treat each pair of components alone.
 """
 
 import numpy as np
@@ -13,6 +12,8 @@ from hsilab.typing import Array
 _MOST_STEPS = 10
 _LEAST_GAIN = 0.001
 """The search ends once a step saves fewer nats than this for each coefficient."""
+_BY_CHANCE = 0.1
+"""So it does if a step saves less than this times k / n, as it would in pure noise."""
 _LEAST_CURVATURE = 0.1
 
 
@@ -34,7 +35,7 @@ def sparse_rotation(misses: Array) -> Array:
         gain = least - (cost := np.log(means).mean())
         if gain > 0:
             best, least = rotation, cost
-        if abs(gain) < _LEAST_GAIN:
+        if abs(gain) < max(_LEAST_GAIN, _BY_CHANCE * z.shape[1] / len(z)):
             break
         inverses = np.reciprocal(sizes, out=sizes)
         slopes = (z * inverses).T @ z / (len(z) * means[:, None])

@@ -4,14 +4,16 @@ Blank pixels, constant bands and gaps are stored as they are. So is any value th
 turn into no-data, or would leave outside its bound.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from hsilab.codec import counts
+from hsilab.codec import counts, kernels
 from hsilab.codec.fields import Reader, Writer, bits_of
 from hsilab.codec.transform import chunks
+from hsilab.pixels import layout
 from hsilab.pixels.no_data import Rules
 from hsilab.typing import Array
 
@@ -60,12 +62,12 @@ class Tile:
         self._count, self.peak = pixels.size, -np.inf
         if not len(pixels):
             return
-        self._lows, self._highs = pixels.min(axis=0), pixels.max(axis=0)
+        self._lows, self._highs = _extremes(pixels)
         if finder.may_lie_within(self._lows, self._highs) and (gaps := finder.gaps(pixels)).any():
             self._gaps, self._count = gaps, pixels.size - int(np.count_nonzero(gaps))
             is_empty, others = gaps.all(axis=0), pixels[gaps.argmin(axis=0), range(len(gaps.T))]
             filled = np.where(gaps, others, pixels)
-            self._lows, self._highs = filled.min(axis=0), filled.max(axis=0)
+            self._lows, self._highs = _extremes(filled)
             self._lows[is_empty] = self._highs[is_empty] = pixels[0, is_empty]
             self.peak = max(self._highs[~is_empty].tolist(), default=-np.inf)
         else:
@@ -85,11 +87,15 @@ class Tile:
             restored, write = self._coded(varies, error, bound)
             write(out)
         restored = _with_constants(restored, varies, self._lows[~varies])
-        wrong = self._wrong(restored, bound)
+        errors = self._errors(restored, self._pixels, self._gaps)
+        is_beyond = bound is not None and (errors.largest > bound or bound == 0)
+        wrong = self._wrong(restored, bound if is_beyond else None)
         restored.ravel()[wrong] = exact = self._pixels.ravel()[wrong]
         out.places(wrong)
         out.values(exact)
-        return out.finished(), self._errors(restored, self._pixels, self._gaps)
+        if len(wrong):
+            errors = self._errors(restored, self._pixels, self._gaps)
+        return out.finished(), errors
 
     def _coded(self, varies: Array, error: float | None, bound: float | None) -> counts.Coded:
         bands = slice(None) if varies.all() else varies
@@ -126,23 +132,36 @@ class Tile:
         dark = suspects[~(restored[suspects][:, good] > 0).any(axis=1)]
         brightest = np.where(good, self._pixels[dark], 0).argmax(axis=1)
         wrong[dark, brightest] |= self._pixels[dark, brightest] > 0
-        if wrong.any():
-            wrong &= bits_of(restored) != bits_of(self._pixels)
-        return np.flatnonzero(wrong)
+        if not wrong.any():
+            return np.zeros(0, np.intp)
+        return np.flatnonzero(wrong & (bits_of(restored) != bits_of(self._pixels)))
 
     def _errors(self, restored: Array, values: Array, gaps: Array | None) -> Errors:
-        length = largest = 0.0
-        with np.errstate(invalid="ignore", over="ignore"):
-            for chunk in chunks(len(values)):
-                misses = np.subtract(restored[chunk], values[chunk], dtype=float)
-                if gaps is not None:
-                    misses[gaps[chunk]] = 0
-                if worst := float(max(misses.max(), -misses.min())):
-                    # Squares of very large or very small errors would leave the range of floats.
-                    scale = 1.0 if 1e-100 < worst < 1e100 else worst
-                    part = np.linalg.norm(misses if scale == 1 else misses / scale) * scale
-                    length, largest = np.hypot(length, part), max(largest, worst)
-        return Errors(self._count, float(length / np.sqrt(self._count or 1)), largest, self.peak)
+        pair = _measurements(restored, gaps), _measurements(values, gaps)
+        (squares, largest), scale = kernels.compare(*pair, 1.0), 1.0
+        if largest and not 1e-100 < largest < 1e100:  # Their squares leave the range of floats.
+            squares = kernels.compare(*pair, scale := 1 / max(largest, 1e-300))[0]
+        return Errors(
+            self._count, math.sqrt(squares / max(self._count, 1)) / scale, largest, self.peak
+        )
+
+
+def _measurements(values: Array, gaps: Array | None) -> Array:
+    """Return the values that are not gaps, as a vector that a kernel can read."""
+    vector = values.ravel() if gaps is None else values[~gaps]
+    vector = vector.astype(layout.native_type(vector.dtype), copy=False)
+    vector.flags.writeable = False  # Memory maps and arrays then share their compiled kernel.
+    return vector
+
+
+def _extremes(pixels: Array) -> tuple[Array, Array]:
+    """Return each band's least and greatest value, or NaN. NumPy is faster along longer rows."""
+    bands, whole = pixels.shape[1], len(pixels) // 16 * 16
+    if whole:
+        long = pixels[:whole].reshape(-1, 16 * bands)
+        ends = np.reshape([long.min(axis=0), long.max(axis=0)], (-1, bands))
+        pixels = np.concatenate([ends, pixels[whole:]])
+    return pixels.min(axis=0), pixels.max(axis=0)
 
 
 def decode(data: bytes, shape: tuple[int, int, int], dtype: np.dtype) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hsilab.codec import coefficients, layers, repeats
+from hsilab.codec import coefficients, kernels, layers, repeats
 from hsilab.codec.coefficients import STEP
 from hsilab.codec.fields import Reader, Writer, require
 from hsilab.codec.repeats import Arrangement
@@ -83,30 +83,36 @@ def read(source: Reader, present: Array, bands: int) -> Approximation:
 class Transform:
     """The spectra and coefficients of (n, bands) counts, ready to be quantised and written.
 
-    Each band is divided by its entry in `scales`. In those units, give either the quantiser's
-    `step`, or the mean squared `error` for which to plan one. `residual_bits` is about what
-    each pixel will cost besides its coefficients.
+    No count is larger than `largest`. Each band is divided by its entry in `scales`. In those
+    units, give either the quantiser's `step`, or the mean squared `error` for which to plan one.
+    `residual_bits` is about what each pixel will cost besides its coefficients. The spectra are
+    fitted to every `stride`th pixel.
+
+    With scales of 1, `missed` is the mean squared error that the spectra leave at any step, and
+    `expected_miss` is what they left of the pixels that they were fitted to.
     """
 
     def __init__(
         self,
         counts: Array,
         present: Array,
+        largest: float,
         scales: Array,
         step: float = 0,
         error: float = 0,
         residual_bits: float = 0,
+        stride: int = 1,
     ) -> None:
         self._levels, self._size = level_of(scales), counts.size
         scales, (count, bands) = size_at(self._levels), counts.shape
-        mean, covariance = _moments(counts)
+        mean, covariance = _moments(counts[::stride])
         covariance /= np.outer(scales, scales)
         variances, axes = np.linalg.eigh(covariance)
-        longest = max(counts.max(), -counts.min(), 1) * np.linalg.norm(1 / scales)
+        longest = max(largest, 1) * np.linalg.norm(1 / scales)
         step = max(step or _step_for(variances, error), longest * _FINEST_STEP)
         self._planned = self._step = step = float(np.float32(step))
         is_kept = variances > _WORTH_CODING * step**2
-        axes = axes[:, is_kept]
+        axes, self.expected_miss = axes[:, is_kept], variances[~is_kept].sum() / bands
         bits = np.log2(variances[is_kept] / (_ERROR * step**2)).sum() / 2
         arrangement = repeats.arranged(counts, present, bits + residual_bits)
         coded, neighbours = arrangement.coded, arrangement.neighbours
@@ -117,16 +123,7 @@ class Transform:
             misses = counts[coded[rows]] - 0.35 * (left + above) - 0.3 * mean
             axes = axes @ sparse_rotation(misses @ (axes / (step * scales[:, None])))
         self._code_spectra(axes, mean / scales, covariance, count)
-
-        spectra = self._spectra.restored[:, :-1] / _UNIT_LENGTH
-        centre = self._spectra.restored[:, -1] * (step / _MEAN_UNITS)
-        inverse = np.linalg.solve(spectra.T @ spectra + 1e-12 * np.eye(axes.shape[1]), spectra.T)
-        covariance += np.outer(mean / scales - centre, mean / scales - centre)
-        self._missed = (np.trace(covariance) - (inverse @ covariance * spectra.T).sum()) / bands
-        values = np.empty((count, axes.shape[1]), np.int32)
-        weights = np.ascontiguousarray(inverse.T / scales[:, None] * (STEP / step))
-        for chunk in chunks(count):
-            values[chunk] = np.rint((counts[chunk] - centre * scales) @ weights)
+        values = self._project(counts, scales)
         self._coefficients = coefficients.cheapest(values, arrangement, residual_bits > 0)
 
     def _code_spectra(self, axes: Array, mean: Array, covariance: Array, count: int) -> None:
@@ -144,6 +141,24 @@ class Transform:
         self._spectra = layers.Layer(np.rint(values), neighbours, steps)
         self._spectra.quantise()
 
+    def _project(self, counts: Array, scales: Array) -> Array:
+        """Return the coefficients, and note what the spectra miss of the counts, on average."""
+        spectra = self._spectra.restored[:, :-1] / _UNIT_LENGTH
+        origin = self._spectra.restored[:, -1] * (self._planned / _MEAN_UNITS) * scales
+        axes, triangle = np.linalg.qr(spectra)
+        axes, mixing = axes / scales[:, None], np.linalg.inv(triangle).T * (STEP / self._planned)
+        mixing = mixing.astype(np.float32)
+        values, missed = np.empty((len(counts), len(triangle)), np.int32), 0.0
+        centred = np.empty((_PIXELS_AT_ONCE, len(origin)))
+        for chunk in chunks(len(counts)):
+            block = centred[: chunk.stop - chunk.start]
+            missed += kernels.centre(counts[chunk], origin, block)
+            lengths = block @ axes
+            missed -= np.vdot(lengths, lengths)
+            values[chunk] = np.rint(lengths.astype(np.float32) @ mixing)
+        self.missed = missed / counts.size
+        return values
+
     def quantise(self, step: float | None = None) -> float:
         """Quantise the coefficients, and return the mean squared error to expect of the counts."""
         self._step = float(np.float32(step or self._planned))
@@ -152,11 +167,11 @@ class Transform:
 
     def reach(self, error: float) -> None:
         """Quantise with the step that gives nearly this mean squared error."""
-        wanted, step, power = max(error - self._missed, error / 100), self._step, 1.8
+        wanted, step, power = max(error - self.missed, error / 100), self._step, 1.8
         last: tuple[float, float] | None = None
         for _ in range(6):
             found = max(self.quantise(step), 1e-9 * wanted)
-            if abs(found - wanted) < 0.002 * error or (last and last[0] == step):
+            if abs(found - wanted) < 0.003 * error or (last and last[0] == step):
                 break
             if last:
                 power = np.clip(np.log(found / last[1]) / np.log(step / last[0]), 0.5, 2.5)
@@ -164,7 +179,7 @@ class Transform:
             step = np.clip(step, self._planned / 4, self._planned * 16)
 
     def approximation(self) -> Approximation:
-        coded = self._coefficients.arrangement, self._coefficients.restored
+        coded = self._coefficients.arrangement, self._coefficients.restore()
         return _approximation(
             coded, self._spectra.restored, self._levels, self._planned, self._step
         )
@@ -179,15 +194,10 @@ class Transform:
 
 
 def _moments(counts: Array) -> tuple[Array, Array]:
-    """Return the mean and covariance. Every pixel counts, so that no rare one is overlooked."""
-    origin = counts[:: 1 + len(counts) // 64].mean(axis=0)
-    sums, products = np.zeros(len(origin)), np.zeros((len(origin), len(origin)))
-    for chunk in chunks(len(counts)):
-        block = counts[chunk] - origin
-        sums += np.ones(len(block)) @ block
-        products += block.T @ block
-    shift = sums / len(counts)
-    return origin + shift, products / len(counts) - np.outer(shift, shift)
+    """Return the mean and the covariance."""
+    mean, centred = counts.mean(axis=0), np.empty(counts.shape)
+    kernels.centre(np.ascontiguousarray(counts), mean, centred)
+    return mean, centred.T @ centred / len(counts)
 
 
 def _step_for(variances: Array, error: float) -> float:
@@ -195,4 +205,6 @@ def _step_for(variances: Array, error: float) -> float:
     steps = np.sqrt(error / _WORTH_CODING) * 2 ** (np.arange(160) / 16)
     squares = steps[:, None] ** 2
     errors = np.where(variances > _WORTH_CODING * squares, _ERROR * squares, variances)
-    return float(steps[np.flatnonzero(errors.mean(axis=1) <= error).max(initial=0)])
+    # Once every component is dropped, a larger step would only spoil the mean.
+    is_useful = _WORTH_CODING * steps**2 < 2 * variances.max()
+    return float(steps[np.flatnonzero(is_useful & (errors.mean(axis=1) <= error)).max(initial=0)])

@@ -46,11 +46,13 @@ def layout(rows: int, cols: int) -> tuple[Array, Array]:
         subbands += [places[:top, left:width], places[top:height, :left]]
         subbands += [places[top:height, left:width]]
     subbands = [subband for subband in subbands if subband.size]
-    neighbours, start, earlier = [], 0, np.full((1, 1), rows * cols)
+    earlier: Array = np.full((1, 1), rows * cols)
+    neighbours, start = [], 0
     for subband in subbands:
         (height, width), own = subband.shape, start + np.arange(subband.size).reshape(subband.shape)
         down, along = (
-            np.arange(new) * old // new for new, old in zip(own.shape, earlier.shape, strict=True)
+            np.arange(height) * len(earlier) // height,
+            np.arange(width) * earlier.shape[1] // width,
         )
         near = np.repeat(earlier[np.ix_(down, along)][..., None], 4, axis=2)
         near[:, 1:, 0], near[1:, :, 1], near[1:, :-1, 2] = own[:, :-1], own[:-1], own[:-1, 1:]

@@ -19,8 +19,9 @@ import numpy as np
 
 from hsilab.cube import Cube, Georeference
 from hsilab.errors import InputError
+from hsilab.io.failures import explained
 from hsilab.pixels import memory
-from hsilab.pixels.lazy import Windows
+from hsilab.pixels.lazy import LazyArray
 from hsilab.typing import Array
 
 T = TypeVar("T")
@@ -159,43 +160,73 @@ def write(path: Path, cube: Cube, dtype: np.dtype, tiling: Tiling, tiles: Iterab
         file.write(zlib.crc32(header).to_bytes(4, "little"))
 
 
+class _Tiles(LazyArray):
+    """The values in a file. `index` has each tile's length and checksum, from byte `first` on."""
+
+    def __init__(
+        self, path: Path, tiling: Tiling, dtype: np.dtype, index: Array, first: int
+    ) -> None:
+        self.shape, self.dtype, self._path, self._tiling = (
+            tiling.shape,
+            dtype,
+            path.absolute(),
+            tiling,
+        )
+        self._index, self._ends = index, first + index[:, 0].cumsum(dtype=np.int64)
+        if (cut := int(self._ends.searchsorted(path.stat().st_size, "right"))) < len(index):
+            raise InputError(f"{path} is cut short, in {tiling.name(cut)}.")
+        # Runs of rows are read one after another, so at least one row of tiles is kept.
+        tile_bytes = tiling.height * tiling.width * self.shape[2] * dtype.itemsize
+        self._kept = lru_cache(max(memory.budget() // 2, _STRIP_BYTES) // tile_bytes + 1)(
+            self._decoded
+        )
+
+    def read_rows(self, start: int, stop: int) -> Array:
+        return self.read_window(slice(start, stop), slice(0, self.shape[1]))
+
+    def read_window(self, rows: slice, cols: slice) -> Array:
+        return self._assembled(self._kept, rows, cols)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        # Whoever asks for the whole cube has no use for a second copy in the form of tiles.
+        whole = self._assembled(self._decoded, slice(0, self.shape[0]), slice(0, self.shape[1]))
+        return np.asarray(whole, dtype)
+
+    def _assembled(self, tile: Callable[[int], Array], rows: slice, cols: slice) -> Array:
+        values = np.empty(
+            (rows.stop - rows.start, cols.stop - cols.start, self.shape[2]), self.dtype
+        )
+
+        def paste(number: int) -> None:
+            window = self._tiling.window(number)
+            inner, outer = zip(*map(_overlap, window, (rows, cols)), strict=True)
+            values[outer] = tile(number)[inner]
+
+        self._tiling.map(paste, self._tiling.touching(rows, cols) if values.size else [])
+        return values
+
+    def _decoded(self, number: int) -> Array:
+        from hsilab.codec import tiles
+
+        (length, checksum), (rows, cols) = self._index[number].tolist(), self._tiling.window(number)
+        shape = (rows.stop - rows.start, cols.stop - cols.start, self.shape[2])
+        with explained(self._path), self._path.open("rb") as file:
+            file.seek(self._ends[number] - length)
+            data = file.read(length)
+        try:
+            if zlib.crc32(data) != checksum:
+                raise ValueError("it does not match its checksum")
+            return tiles.decode(data, shape, self.dtype.newbyteorder("="))
+        except (ValueError, IndexError, zlib.error) as error:
+            name = self._tiling.name(number)
+            raise InputError(f"{self._path} is damaged in {name}: {error}.") from error
+
+
 def read(path: Path, variable: str | None) -> Cube:
     """Open the file. Unless there is only one, no tile is decoded until it is used."""
     stated, tiling, index, first = _header(path)
-    ends = first + index[:, 0].cumsum(dtype=np.int64)
-    if (cut := int(ends.searchsorted(path.stat().st_size, "right"))) < len(ends):
-        raise InputError(f"{path} is cut short, in {tiling.name(cut)}.")
-    (rows, cols, bands), dtype, file_path = tiling.shape, np.dtype(stated["type"]), path.absolute()
-    tile_bytes = tiling.height * tiling.width * bands * dtype.itemsize
-
-    # Runs of rows are read one after another, so at least one row of tiles is kept.
-    @lru_cache(max(memory.budget() // 2, _STRIP_BYTES) // tile_bytes + 1)
-    def tile(number: int) -> Array:
-        from hsilab.codec import tiles
-
-        (length, checksum), (down, along) = index[number].tolist(), tiling.window(number)
-        shape = (down.stop - down.start, along.stop - along.start, bands)
-        try:
-            with file_path.open("rb") as file:
-                file.seek(ends[number] - length)
-                data = file.read(length)
-            if zlib.crc32(data) != checksum:
-                raise ValueError("it does not match its checksum")
-            return tiles.decode(data, shape, dtype.newbyteorder("="))
-        except (OSError, ValueError, IndexError, zlib.error) as error:
-            raise InputError(f"{path} is damaged in {tiling.name(number)}: {error}.") from error
-
-    def read_window(down: slice, along: slice) -> Array:
-        values = np.empty((down.stop - down.start, along.stop - along.start, bands), dtype)
-
-        def paste(number: int) -> None:
-            inner, outer = zip(*map(_overlap, tiling.window(number), (down, along)), strict=True)
-            values[outer] = tile(number)[inner]
-
-        tiling.map(paste, tiling.touching(down, along) if values.size else [])
-        return values
-
-    data, place = Windows(tiling.shape, dtype, read_window), stated.get("georeference")
+    data = _Tiles(path, tiling, np.dtype(stated["type"]), index, first)
+    (rows, cols, bands), place = tiling.shape, stated.get("georeference")
     return Cube(
         np.asarray(data) if tiling.count == 1 else data,
         stated.get("wavelengths"),
