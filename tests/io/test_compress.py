@@ -142,6 +142,20 @@ def test_the_default_keeps_each_band_within_its_noise_and_a_rare_pixel(round_tri
     assert reached.ratio > 12
 
 
+def test_scaled_whole_numbers_cost_little_more_than_the_numbers(round_trip):
+    whole = scene(60, 60).astype("i2")
+    size = round_trip(whole, max_error=0)[0].bytes
+    assert round_trip(whole / 1e4, max_error=0)[0].bytes < 1.2 * size
+    assert round_trip(whole / 1e4, max_error=1e-6)[0].bytes < 1.2 * size
+
+
+def test_a_fire_that_a_sample_overlooks_costs_little(round_trip):
+    cube = scene(110, 110)
+    cube[0, 1, 8:] = 9e4
+    reached, back = round_trip(cube, psnr=70)
+    assert 70 <= metrics.psnr(back, cube) < 71 and reached.ratio > 200
+
+
 def test_the_default_keeps_a_cube_without_noise(round_trip):
     assert round_trip(scene(noise=0))[0].psnr > 110
 
