@@ -55,6 +55,22 @@ hyca.times(page)
 hyca.real_scenes(page)
 
 # %% [markdown]
+# ## What compressive sensing is for
+#
+# Compressive sensing is for an instrument that cannot record, or cannot process, the whole cube.
+# A coded aperture takes a few sums of each pixel's spectrum in its optics, and leaves all the
+# computing to the ground. It is not a way to store a cube that you already have. For that, use
+# `hsilab compress`, whose encoder sees every value and keeps what matters.
+#
+# Here HYCA has every advantage: its basis and its measurement vectors come from the whole cube, and
+# its measurements are rounded to their noise. JPEG 2000 codes the bands, or the principal
+# components, in one stream. A high PSNR does not protect rare pixels, so each codec's restored cube
+# also goes to `detect` and to `unmix`. The smoke scale leaves these jobs out.
+
+# %%
+hyca.codecs(page)
+
+# %% [markdown]
 # ## Sweeps
 
 # %%

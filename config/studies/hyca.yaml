@@ -63,3 +63,31 @@ experiments:
     paper:
       scenes: [samson, jasper, cuprite, cuprite-crop, indian-pines]
       sweep: {q: [3, 5, 12]}
+
+  codecs-detect:
+    scenes: [abu-airport-4]
+    algorithms: &codecs
+      - {name: round_trip, label: uncompressed, params: {codec: none}}
+      - {name: round_trip, label: compress by default, params: {codec: hsilab}}
+      - {name: round_trip, label: compress to a PSNR, params: {codec: hsilab, level: 45}}
+      - {name: round_trip, label: compress to a PSNR, params: {codec: hsilab, level: 55}}
+      - {name: round_trip, label: compress to a PSNR, params: {codec: hsilab, level: 65}}
+      - {name: round_trip, label: HYCA, params: {codec: hyca, level: 3}}
+      - {name: round_trip, label: HYCA, params: {codec: hyca, level: 8}}
+      - {name: round_trip, label: HYCA, params: {codec: hyca, level: 20}}
+      - {name: round_trip, label: JPEG 2000, params: {codec: jpeg2000, level: 20}}
+      - {name: round_trip, label: JPEG 2000, params: {codec: jpeg2000, level: 150}}
+      - {name: round_trip, label: PCA and JPEG 2000, params: {codec: pca-jpeg2000, level: 25}}
+      - {name: round_trip, label: PCA and JPEG 2000, params: {codec: pca-jpeg2000, level: 150}}
+      - {name: round_trip, label: PCA and JPEG 2000, params: {codec: pca-jpeg2000, level: 700}}
+    backends: [numba]
+    smoke: {scenes: []}
+    paper:
+      scenes: [hydice-urban, abu-airport-1, abu-airport-4, abu-beach-2, abu-urban-1, abu-urban-3]
+  codecs-unmix:
+    scenes: [samson]
+    params: {then: unmix, n: truth}
+    algorithms: *codecs
+    backends: [numba]
+    smoke: {scenes: []}
+    paper: {scenes: [samson, jasper, moffett], seeds: *five}

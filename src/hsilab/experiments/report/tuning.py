@@ -17,6 +17,7 @@ _TUNED_ON = {
         "dirichlet", "salinas-a", "squares", "urban", "hydice-urban", "indian-pines",
     },
     "sunsal": {"usgs-mixtures"},
+    "round_trip": {*_ANOMALY_SCENES - {"targets"}, "samson", "jasper", "moffett"},
     "hyca": {"squares", "samson", "jasper", "indian-pines"},
 }  # fmt: skip
 

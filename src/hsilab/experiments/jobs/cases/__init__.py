@@ -1,4 +1,4 @@
-"""Algorithms whose jobs need set-up that is not timed. Each module has a function of its name."""
+"""Jobs that are more than one call of the library. Each module has a function of its name."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

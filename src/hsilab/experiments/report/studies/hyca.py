@@ -1,6 +1,9 @@
 """Bernabé et al.: HYCA in OpenCL."""
 
+import itertools
+
 import pandas as pd
+from matplotlib.figure import Figure
 
 from hsilab.backends.runtime.device import Device
 from hsilab.backends.selection import working_devices
@@ -95,8 +98,9 @@ def real_scenes(page: Page) -> None:
     page.figure(
         "real",
         figure,
-        "PSNR by compression ratio. The ratio compares the whole file with 16 bits a value. The "
-        "table says where settings were chosen on the scene.",
+        "PSNR by compression ratio. The ratio compares the whole file, of unrounded float32 "
+        "measurements, with 16 bits a value. The table says "
+        "where settings were chosen on the scene.",
     )
     page.table(
         "ratios",
@@ -106,6 +110,48 @@ def real_scenes(page: Page) -> None:
         "Compression with q measurements a pixel. The ceiling is the PSNR of a projection onto the "
         "same basis.",
     )
+
+
+def codecs(page: Page) -> None:
+    for task, score in (("detect", "auc"), ("unmix", "sad")):
+        rows = page.own(f"codecs-{task}")
+        rows = rows.reindex(columns=rows.columns.union(["param.level", "ratio", "psnr", score]))
+        page.figure(
+            f"codecs-{task}",
+            _by_ratio(rows.dropna(subset=score), ["psnr", score]),
+            f"Rate against distortion, and the {score.upper()} of {task} on the restored cube. "
+            "The ratio compares the whole file with 16 bits a value. Points are medians over "
+            "seeds.",
+        )
+        rows = rows.astype({"param.level": object}).fillna({"param.level": "none"})
+        page.table(
+            f"codecs-{task}",
+            tables.pivot(
+                rows, ["scene", "label", "param.level"], [QUANTITY], ["ratio", "psnr", score]
+            ),
+            "The same, in numbers. The level is the PSNR asked of compress, HYCA's q, or the ratio "
+            "asked of JPEG 2000.",
+        )
+
+
+def _by_ratio(rows: pd.DataFrame, ys: list[str]) -> Figure | None:
+    """Draw a row of panels for each scene. The uncompressed cube is a level line."""
+    if rows.empty:
+        return None
+    scenes, looks = rows.groupby("scene", sort=False), charts.Looks(REPORT)
+    figure, panels = charts.grid(len(scenes) * len(ys), len(ys), 2.2, REPORT)
+    for panel, ((name, group), y) in zip(panels, itertools.product(scenes, ys), strict=True):
+        for label, jobs in group.dropna(subset=y).groupby("label", sort=False):
+            look = looks.of(str(label), jobs.iloc[0])
+            line = jobs.groupby("param.level", dropna=False)[["ratio", y]].median()
+            if line.ratio.isna().all():
+                panel.axhline(line[y].iloc[0], **look).set_marker("")
+            else:
+                panel.plot(*line.sort_values("ratio").to_numpy().T, **look)
+        panel.set(title=name, xlabel="compression ratio", ylabel=REPORT.heading(y))
+        drawing.logarithmic(panel, "x")
+    charts.legend(figure, panels)
+    return figure
 
 
 def sweeps(page: Page) -> None:
