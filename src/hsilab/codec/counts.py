@@ -188,10 +188,13 @@ class Coder:
         # Rounding to counts adds a twelfth. Floats are rounded to them twice.
         aim = max(0.996 * allowed - (1 if self._is_whole else 2) / 12, 0.08)
         given = grid.counts(self._values), self._present, self._sizes.max() / grid.units[0]
-        # A sample finds the spectra sooner, but may overlook a fire, which then has to be fitted.
-        for stride in dict.fromkeys([max(1, len(self._values) // _SAMPLED_PIXELS), 1]):
-            fitted = Transform(*given, np.ones(bands), error=aim, stride=stride)
-            if fitted.missed - fitted.expected_miss < (aim - fitted.expected_miss) / 3:
+        # A sample finds the spectra sooner, but may overlook a fire. And among few pixels, the
+        # spectra's own rounding may use up the error. Each calls for a more careful plan.
+        sampled = max(1, len(self._values) // _SAMPLED_PIXELS)
+        for stride, share in dict.fromkeys([(sampled, 1.0), (1, 1.0), (1, 0.7), (1, 0.4)]):
+            fitted = Transform(*given, np.ones(bands), error=share * aim, stride=stride)
+            slack = (aim - fitted.expected_miss) * (1 / 3 if stride > 1 else 3 / 4)
+            if fitted.missed < fitted.expected_miss + slack:
                 break
 
         def write(out: Writer) -> None:
