@@ -40,6 +40,7 @@ The items themselves must be independent: no item may write what another reads o
 import os
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -48,7 +49,7 @@ from numba.extending import intrinsic
 
 from hsilab.jit import atomics, numba_internals
 from hsilab.jit.compiling import inlined, kernel
-from hsilab.jit.threads import most_threads, thread_count
+from hsilab.jit.threads import before_mapping, most_threads, thread_count
 from hsilab.typing import Array
 
 Workers = tuple[Array, int]
@@ -60,12 +61,16 @@ _ROW_LENGTH = 16
 _SLOTS = 256
 _BUSY, _LOOP, _FINISHED, _ROW_COUNT = range(_SLOTS, _SLOTS + 4)
 _OFFERED, _ASLEEP, _LOCK = range(3)  # These are the columns of a slot's row.
-_FUNCTION, _FRAME, _ITEMS, _THREADS = range(4)  # These are the columns of the loop's row.
+_FUNCTION, _FRAME, _ITEMS, _THREADS, _DISMISSED = range(
+    5
+)  # These are the columns of the loop's row.
 _TRIES_BEFORE_SLEEP = 12_000  # They take less than a millisecond.
+_TRIES_TO_DISMISS = 60
 
 _started: dict[str, Array] = {}
 if hasattr(os, "register_at_fork"):  # A forked process has none of its parent's helpers.
     os.register_at_fork(after_in_child=_started.clear)
+    os.register_at_fork(after_in_child=before_mapping.clear)
 
 
 def workers() -> Workers:
@@ -106,6 +111,7 @@ def _start_helpers() -> None:
     board = np.zeros((_ROW_COUNT, _ROW_LENGTH), np.int64)
     _help(board, 0)  # This compiles the kernel on the caller's thread, where an error is seen.
     if _started.setdefault("board", board) is board:  # Another thread may have come first.
+        before_mapping[:] = [partial(_dismiss, board, min(most_threads(), _SLOTS))]
         for member in range(1, min(most_threads(), _SLOTS)):
             name = f"hsilab-loop-{member}"
             threading.Thread(target=_help, name=name, args=(board, member), daemon=True).start()
@@ -122,6 +128,7 @@ def _lead(workers: Workers, items: int, function: int, frame: int) -> None:
     board[_LOOP, _FUNCTION], board[_LOOP, _FRAME], board[_FINISHED, 0] = function, frame, 0
     atomics.write(board, _LOOP, _ITEMS, items)  # A late helper may be reading these two.
     atomics.write(board, _LOOP, _THREADS, threads)
+    atomics.write(board, _LOOP, _DISMISSED, 0)
     slots, tries = min(items, _SLOTS), 0
     for slot in range(slots):
         atomics.write(board, slot, _OFFERED, 1)
@@ -133,6 +140,21 @@ def _lead(workers: Workers, items: int, function: int, frame: int) -> None:
         atomics.pause(tries)
         tries += 1
     atomics.write(board, _BUSY, 0, 0)
+
+
+@kernel
+def _dismiss(board: Array, members: int) -> None:
+    """Send the idle helpers to sleep, and wait briefly for that.
+
+    While they wait for a loop, their cores look busy. A thread of the pool that is woken then is
+    often put on its caller's core, and the two run at half speed.
+    """
+    atomics.write(board, _LOOP, _DISMISSED, 1)
+    tries = 0
+    for member in range(1, members):
+        while tries < _TRIES_TO_DISMISS and not atomics.read(board, member, _ASLEEP):
+            atomics.pause(tries)
+            tries += 1
 
 
 @kernel
@@ -148,7 +170,7 @@ def _help(board: Array, member: int) -> None:
             slots = min(atomics.read(board, _LOOP, _ITEMS), _SLOTS)
             _claim_slots(board, member, threads, slots, slots > threads)
             tries = 0
-        elif tries > _TRIES_BEFORE_SLEEP:
+        elif tries > _TRIES_BEFORE_SLEEP or atomics.read(board, _LOOP, _DISMISSED):
             atomics.write(board, member, _ASLEEP, 1)
             atomics.acquire(lock)
             tries = 0

@@ -24,6 +24,9 @@ from hsilab.jit.limits import usable_cores
 T = TypeVar("T")
 R = TypeVar("R")
 
+before_mapping: list[Callable[[], None]] = []
+"""What to call before the pool's threads are woken. `parallel` frees its cores in this way."""
+
 
 @cache
 def most_threads() -> int:
@@ -69,6 +72,8 @@ def map_on_threads(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
             for _ in remaining:
                 pass
 
+    for prepare in before_mapping:
+        prepare()
     futures = [_pool().submit(drain) for _ in range(helpers)]
     try:
         drain()
