@@ -117,6 +117,19 @@ def test_linear_operations_at_awkward_sizes(backend, either_kernel, count, bands
     np.testing.assert_array_equal(rows, np.abs(block @ weights + 1).argmax(axis=0))
 
 
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1), (0, 2, 1)], ids=["bip", "bsq", "bil"])
+@pytest.mark.parametrize(("bands", "n"), [(4, 3), (100, 11), (43, 20)])
+@pytest.mark.parametrize("fault", [None, np.nan, -9999, 0])
+def test_every_way_of_projecting_on_the_cpu_screens_and_is_right(order, bands, n, fault):
+    rng = np.random.default_rng(bands)
+    cube, spectra = 1 + rng.random((15, 61, bands), np.float32), rng.random((n, bands))
+    expected = cube @ np.linalg.pinv(spectra)
+    if fault is not None:  # The last pixel is in no sample, and is the odd one out among pairs.
+        cube[-1, -1], expected[-1, -1] = fault, np.nan
+    stored = np.ascontiguousarray(cube.transpose(order)).transpose(np.argsort(order))
+    np.testing.assert_allclose(hsilab.uls(stored, spectra, backend="numba"), expected, atol=2e-5)
+
+
 @pytest.mark.parametrize(("dtype", "bands"), [("u2", 32), ("i1", 66), ("f4", 37), ("f8", 100)])
 def test_tensor_cores_take_every_type_and_alignment(backend, dtype, bands):
     if not getattr(place := open_backend(backend, 0), "tensor_cores", 0):

@@ -7,6 +7,9 @@ import numpy as np
 from hsilab.jit.compiling import inlined
 from hsilab.typing import Array
 
+Screening = tuple[bool, int, tuple[Any, Any]]
+"""Whether pixels must be screened, their number of bands, and the bounds for `are_usual`."""
+
 
 @inlined
 def are_usual(values: Array, bands: int, bounds: tuple[Any, Any]) -> bool:
@@ -21,3 +24,10 @@ def are_usual(values: Array, bands: int, bounds: tuple[Any, Any]) -> bool:
             at += np.uint64(1)
         is_inside &= bool(at < end)
     return is_inside
+
+
+@inlined
+def passes(rows: Array, screening: Screening) -> bool:
+    """Return whether the rows of a contiguous matrix are usual, or need no screening."""
+    is_needed, bands, bounds = screening
+    return not is_needed or are_usual(rows.reshape(-1), bands, bounds)

@@ -8,7 +8,7 @@ import numpy as np
 from hsilab.jit import parallel
 from hsilab.jit.compiling import allocating_kernel, kernel
 from hsilab.jit.copying import SIDE, contiguous_view, copy, prefetch, transpose_square
-from hsilab.jit.ranges import are_usual
+from hsilab.jit.ranges import Screening, are_usual
 from hsilab.jit.threads import even_slices, map_on_threads
 from hsilab.pixels.layout import adjacent_axis
 from hsilab.pixels.optimism import UnusualPixelError
@@ -22,26 +22,38 @@ class Gathered:
 
     def __init__(self, block: Array, valid: Array, row_starts: Array, good_bands: Array) -> None:
         """`row_starts` holds each image row's first matrix row, and then the count."""
-        self._block, self._valid, self._starts = block, valid, row_starts
-        self._axis, self._bands = adjacent_axis(block), np.flatnonzero(good_bands)
+        self.block, self._valid, self._starts = block, valid, row_starts
+        self._axis, self.bands = adjacent_axis(block), np.flatnonzero(good_bands)
         self._band_runs = np.flatnonzero(np.diff(good_bands, prepend=False, append=False))
-        self.dtype, self.shape = block.dtype, (int(row_starts[-1]), len(self._bands))
+        self.dtype, self.shape = block.dtype, (int(row_starts[-1]), len(self.bands))
         least = block.shape[1] * (2 * SIDE if self._axis == 0 else 1)
-        self.chunk = max(least, _CHUNK_BYTES // (block.itemsize * len(self._bands)))
+        self.chunk = max(least, _CHUNK_BYTES // (block.itemsize * len(self.bands)))
 
     def __len__(self) -> int:
         return self.shape[0]
 
+    @property
+    def is_planar(self) -> bool:
+        """Whether no pixel is left out, and a band's neighbouring columns lie side by side."""
+        return self._axis == 1 and len(self) == self._valid.size
+
+    def with_gaps(self) -> tuple[Array, Array] | None:
+        """Return all pixels as a matrix and which are valid, if that needs no copy and most are."""
+        is_matrix = self.block.flags.c_contiguous and len(self.bands) == self.block.shape[2]
+        if is_matrix and 2 * len(self) > self._valid.size:
+            return self.block.reshape(-1, len(self.bands)), self._valid.ravel()
+        return None
+
     def read(self, part: slice, out: Array) -> None:
         rows = slice(*self._starts.searchsorted((part.start + 1, part.stop)) - (1, 0))
         first = self._starts[rows.start] - part.start
-        block, valid = self._block[rows], self._valid[rows]
+        block, valid = self.block[rows], self._valid[rows]
         if self._axis == 2:
             _copy_pixels(block, valid, first, self._band_runs, out)
         else:
             is_turned = self._axis == 0
             block = block.swapaxes(0, 1) if is_turned else block
-            _transpose_pixels(block, valid, first, is_turned, self._bands, out)
+            _transpose_pixels(block, valid, first, is_turned, self.bands, out)
 
     def fill(self, first: int, out: Array) -> None:
         """Fill `out` with the matrix rows from `first` on, using all threads."""
@@ -81,6 +93,13 @@ class Unscreened:
                 yield rows, values
                 if not _are_usual(values.reshape(-1), self.shape[1], self.bounds):
                     raise UnusualPixelError
+
+
+def unwrapped(block: Array | Gathered | Unscreened) -> tuple[Array | Gathered, Screening]:
+    """Return a block's matrix, and what a kernel needs to screen it while it is in the cache."""
+    if isinstance(block, Unscreened):
+        return block.matrix, (True, block.shape[1], block.bounds)
+    return block, (False, block.shape[1], (block.dtype.type(0),) * 2)
 
 
 @kernel
@@ -182,9 +201,12 @@ def _transpose_pixels(
     rows, cols = targets.shape
     if min(cols, len(bands)) < SIDE:
         for row in range(rows):
-            for col in range(cols):
-                for band in range(len(bands) if targets[row, col] >= 0 else 0):
-                    out[targets[row, col], band] = block[row, col, bands[band]]
+            own = targets[row]
+            for band in range(len(bands)):
+                values = contiguous_view(block, row, 0, bands[band], cols)
+                for col in range(cols):
+                    if own[col] >= 0:
+                        out[np.uint64(own[col]), band] = values[col]
         return
     for band in range(0, len(bands), SIDE):
         for row in range(rows):

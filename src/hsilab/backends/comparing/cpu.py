@@ -1,6 +1,6 @@
 """Comparisons of pixels in Numba."""
 
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -8,10 +8,10 @@ from hsilab.backends.linear import cpu as linear
 from hsilab.jit import simd
 from hsilab.jit.compiling import inlined, kernel
 from hsilab.jit.copying import prefetch
-from hsilab.jit.ranges import are_usual
+from hsilab.jit.ranges import Screening, passes
 from hsilab.jit.simd import aligned_zeros, padded
 from hsilab.jit.threads import even_slices, map_on_threads
-from hsilab.pixels.gathering import Gathered, Unscreened, chunks
+from hsilab.pixels.gathering import Gathered, Unscreened, chunks, unwrapped
 from hsilab.pixels.optimism import UnusualPixelError
 from hsilab.typing import Array
 
@@ -27,13 +27,12 @@ def angles(block: Array | Gathered | Unscreened, directions: Array, used: Array)
     table = aligned_zeros((1 + count + _AT_ONCE, padded(bands, float)), float)
     table[0, :bands], table[1 : count + 1, :bands] = used, directions.T
     # The kernel screens each pixel as it reads it, which saves a pass over the cube.
-    matrix = block.matrix if isinstance(block, Unscreened) else block
-    bounds = block.bounds if isinstance(block, Unscreened) else (block.dtype.type(0),) * 2
+    matrix, screening = unwrapped(block)
 
     def run(part: slice) -> None:
         products = np.empty((2, count + _AT_ONCE))
         for rows, values in chunks(matrix, part):
-            if not _half_chords(values, table, matrix is not block, bounds, products, out[rows]):
+            if not _half_chords(values, table, screening, products, out[rows]):
                 raise UnusualPixelError
         np.arcsin(out[part], out=out[part])
         out[part] *= 2
@@ -44,13 +43,13 @@ def angles(block: Array | Gathered | Unscreened, directions: Array, used: Array)
 
 @kernel
 def _half_chords(
-    block: Array, table: Array, must_screen: bool, bounds: Any, products: Array, out: Array
+    block: Array, table: Array, screening: Screening, products: Array, out: Array
 ) -> bool:
     """Write the sine of half of each angle. Unlike a cosine, it keeps small angles in float32.
 
     Return False on meeting a pixel that fails the screening.
     """
-    values, bands, count = block.reshape(-1), block.shape[1], out.shape[1]
+    count = out.shape[1]
     one, several = simd.zero_tile(table, 1, 1), simd.zero_tile(table, _AT_ONCE, 1)
     for first in range(0, len(block), _SCREENED_ROWS):
         stop = min(first + _SCREENED_ROWS, len(block))
@@ -67,7 +66,7 @@ def _half_chords(
                 for column in range(count):
                     share = np.float32(0.5 - scale * products[own, column])
                     out[upper + own, column] = np.sqrt(min(max(share, _ZERO), _ONE))
-        if must_screen and not are_usual(values[first * bands : stop * bands], bands, bounds):
+        if not passes(block[first:stop], screening):
             return False
     return True
 

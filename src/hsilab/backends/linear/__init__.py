@@ -4,6 +4,7 @@ They are computed in float64. With ``exact=False``, a backend may use float32 in
 can hold the block's values.
 """
 
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -64,13 +65,20 @@ def are_short_integers(dtype: np.dtype, origin: Array) -> bool:
     return is_short(dtype) and bool((origin == origin.clip(-(2**16), 2**16).round()).all())
 
 
-def from_lower_triangles(parts: Array, bands: int) -> tuple[Array, Array]:
+def from_lower_triangles(parts: Array, bands: int, sums_row: int) -> tuple[Array, Array]:
     """Add up partial products into the result of `sums`.
 
-    Each part is the lower triangle of [D, 1]ᵀ[D, 1] for some of the pixels, with padding.
+    Each part is the lower triangle of DᵀD for some of the pixels, with padding. Its row `sums_row`
+    holds their column sums.
     """
-    total = parts[:, : bands + 1, :bands].sum(axis=0)
-    return total[bands], np.where(np.tri(bands, dtype=bool), total[:bands], total[:bands].T)
+    total = parts[:, :, :bands].sum(axis=0)
+    lower = total[:bands]
+    return total[sums_row], np.where(_is_lower(bands), lower, lower.T)
+
+
+@lru_cache(maxsize=2)
+def _is_lower(size: int) -> Array:
+    return np.tri(size, dtype=bool)
 
 
 def depths(weights: Array) -> Array:

@@ -4,21 +4,20 @@ Each thread takes a part of the pixels, and converts a few at a time to floats. 
 never copied as a whole.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from hsilab.backends.linear import depths
+from hsilab.backends.linear import cpu_planes, depths
 from hsilab.jit import parallel, simd, tiles
 from hsilab.jit.compiling import inlined, kernel
 from hsilab.jit.copying import prefetch
-from hsilab.jit.ranges import are_usual
+from hsilab.jit.ranges import Screening, passes
 from hsilab.jit.simd import TILE_ROWS, aligned_zeros, padded
 from hsilab.jit.threads import even_slices, map_on_threads
-from hsilab.pixels.gathering import Gathered, Unscreened, chunks
+from hsilab.pixels.gathering import Gathered, Unscreened, chunks, unwrapped
 from hsilab.pixels.optimism import UnusualPixelError
 from hsilab.typing import Array
 
@@ -26,9 +25,10 @@ T = TypeVar("T")
 Block = Array | Gathered | Unscreened
 
 _NARROW = 3 * TILE_ROWS // 4
-"""Weights with at most this many columns, and four times as many rows, are *narrow*.
+"""The columns that a pass over two pixels multiplies by, if the weights are *narrow*.
 
-Their columns would leave most of a vector unused, so each lane takes a band instead.
+Narrow weights take at most two such passes, and have many more rows than columns. Their columns
+would leave much of a vector unused, so each lane takes a band instead.
 """
 _RESULT_ROWS = 8
 """Each part's running results get this many rows, so that threads share no cache line."""
@@ -47,21 +47,33 @@ class _Work(NamedTuple):
     product: Array
 
 
-class _Screening(NamedTuple):
-    """What a kernel needs to screen the rows that it has just read."""
-
-    values: Array
-    """The whole matrix in one dimension, or an empty array if it needs no screening."""
-    bounds: tuple[Any, Any]
-    is_clean: Array
-
-
 def project(block: Block, origin: Array, weights: Array, dtype: type, exact: bool = True) -> Array:
-    out: Array = np.empty((len(block), weights.shape[1]), dtype)
+    (matrix, screening), (bands, columns) = unwrapped(block), weights.shape
     working = np.float64 if exact else np.result_type(block.dtype, np.float32).type
-    with _screened_in_kernel(block) as (block, screening):
-        write = partial(_write_rows, partial(_project_all, screening), out)
-        _run_product(block, origin, weights, working, write)
+    if isinstance(matrix, Gathered) and columns <= 2 * _NARROW and (full := matrix.with_gaps()):
+        # Multiplying the invalid pixels too is quicker than copying the valid ones.
+        return project(full[0], origin, weights, dtype, exact).compress(full[1], axis=0)
+    out: Array = np.empty((len(block), columns), dtype)
+    is_clean = np.ones(1, bool)
+
+    def multiply(matrix: Block, origin: Array, weights: Array, out: Array) -> None:
+        write = partial(_write_rows, partial(_project_all, screening, is_clean), out)
+        _run_product(matrix, origin, weights, working, write)
+
+    if isinstance(matrix, np.ndarray) and 2 * max(bands, columns) <= padded(1, working):
+        # Two such pixels fit in one vector, so each pair is multiplied as one long pixel.
+        even, twice = len(out) // 2 * 2, np.zeros((2 * bands, 2 * columns))
+        twice[:bands, :columns] = twice[bands:, columns:] = weights
+        pairs = matrix[:even].reshape(-1, 2 * bands)
+        multiply(pairs, np.tile(origin, 2), twice, out[:even].reshape(-1, 2 * columns))
+        if even < len(out):
+            multiply(matrix[even:], origin, weights, out[even:])
+    elif isinstance(matrix, Gathered) and columns <= cpu_planes.MOST_COLUMNS and matrix.is_planar:
+        cpu_planes.project(matrix, screening, is_clean, origin, weights, working, out)
+    else:
+        multiply(matrix, origin, weights, out)
+    if not is_clean[0]:
+        raise UnusualPixelError
     return out
 
 
@@ -102,35 +114,15 @@ def squared_norms(block: Block, origin: Array, weights: Array, dtype: type = np.
 
 
 def squared_lengths(block: Block) -> Array:
-    out = np.empty(len(block))
+    (matrix, screening), out = unwrapped(block), np.empty(len(block))
 
     def run(part: slice) -> None:
         for rows, values in chunks(matrix, part):
-            _screened_lengths(screening, rows.start, values, out[rows])
+            if not _screened_lengths(screening, values, out[rows]):
+                raise UnusualPixelError
 
-    with _screened_in_kernel(block) as (matrix, screening):
-        map_on_threads(run, even_slices(len(block), 2**20 // block.shape[1], most=32))
+    map_on_threads(run, even_slices(len(block), 2**20 // block.shape[1], most=32))
     return out
-
-
-@contextmanager
-def _screened_in_kernel(block: Block) -> Iterator[tuple[Block, _Screening]]:
-    """Take over the screening of an array, for kernels too quick to return to Python for it."""
-    zero, is_clean = block.dtype.type(0), np.ones(1, bool)
-    if isinstance(block, Unscreened) and isinstance(block.matrix, np.ndarray):
-        yield block.matrix, _Screening(block.matrix.ravel(), block.bounds, is_clean)
-    else:
-        yield block, _Screening(np.frombuffer(b"", block.dtype), (zero, zero), is_clean)
-    if not is_clean[0]:
-        raise UnusualPixelError
-
-
-@inlined
-def _screen_rows(screening: _Screening, first: int, count: int, bands: int) -> None:
-    if not are_usual(
-        screening.values[first * bands : (first + count) * bands], bands, screening.bounds
-    ):
-        screening.is_clean[0] = False
 
 
 def extremes(block: Block, weights: Array, offsets: Array, relative: bool) -> tuple[Array, Array]:
@@ -166,8 +158,9 @@ def _run_product(
     length, width = padded(bands, working), padded(columns, working)
     shift = aligned_zeros((1, length), working)
     shift[0, :bands] = origin
-    if is_narrow := columns <= _NARROW and bands >= 4 * columns:
-        wide, column_depths = aligned_zeros((_NARROW, length), working), np.zeros(0, np.int32)
+    if is_narrow := columns <= 2 * _NARROW and bands >= (4 if columns <= _NARROW else 8) * columns:
+        wide, column_depths = aligned_zeros((2 * _NARROW, length), working), np.zeros(0, np.int32)
+        width += padded(1, working) * (columns > _NARROW)  # Each pass stores a whole vector.
         wide[:columns, :bands] = weights.T
     else:
         wide, column_depths = aligned_zeros((bands, width), working), np.zeros(width, np.int32)
@@ -233,33 +226,44 @@ def _narrow_product(zeros: simd.Tile, block: Array, first: int, count: int, work
     """Multiply two pixels at a time by narrow weights, with a band in each lane."""
     origin, weights, last = work.origin, work.weights, len(block) - 1
     for pixel in range(0, count, 2):
-        row, upper, lower = first + pixel, zeros, zeros
-        for band in range(0, block.shape[1], simd.lanes(origin)):
-            shift, tile = simd.load(zeros[0], origin, 0, band), simd.load(zeros, weights, 0, band)
-            values = simd.widen(shift, block, row, band) - shift
-            upper = simd.add(upper, simd.multiply(tile, values))
-            values = simd.widen(shift, block, min(row + 1, last), band) - shift
-            lower = simd.add(lower, simd.multiply(tile, values))
-            prefetch(block, (row + 16, 2 * band))
-            prefetch(block, (row + 16, 2 * band + simd.lanes(origin)))
-        simd.store(simd.totals(upper), work.product, pixel, 0)
-        simd.store(simd.totals(lower), work.product, pixel + 1, 0)
+        row = first + pixel
+        for start in range(0, work.columns, _NARROW):
+            upper = lower = zeros
+            for band in range(0, block.shape[1], simd.lanes(origin)):
+                shift = simd.load(zeros[0], origin, 0, band)
+                tile = simd.load(zeros, weights, start, band)
+                values = simd.widen(shift, block, row, band) - shift
+                upper = simd.add(upper, simd.multiply(tile, values))
+                values = simd.widen(shift, block, min(row + 1, last), band) - shift
+                lower = simd.add(lower, simd.multiply(tile, values))
+                prefetch(block, (row + 16, 2 * band))
+                prefetch(block, (row + 16, 2 * band + simd.lanes(origin)))
+            simd.store(simd.totals(upper), work.product, pixel, start)
+            simd.store(simd.totals(lower), work.product, pixel + 1, start)
 
 
 @kernel
 def _project_all(
-    screening: _Screening, workers: parallel.Workers, block: Array, work: _Work, out: Array
+    screening: Screening,
+    is_clean: Array,
+    workers: parallel.Workers,
+    block: Array,
+    work: _Work,
+    out: Array,
 ) -> None:
-    _project(workers, len(work.product), (screening, block, work, out))
+    _project(workers, len(work.product), (screening, is_clean, block, work, out))
 
 
 @parallel.loop
-def _project(item: int, screening: _Screening, block: Array, work: _Work, out: Array) -> None:
+def _project(
+    item: int, screening: Screening, is_clean: Array, block: Array, work: _Work, out: Array
+) -> None:
     start, stop, own = _own_part(item, block, work)
     product, like = own.product, simd.zero_tile(own.product, 1, 1)[0]
     for first in range(start, stop, len(product)):
         count = _multiply_chunk(block[:stop], first, own)
-        _screen_rows(screening, first, count, block.shape[1])
+        if not passes(block[first : first + count], screening):
+            is_clean[0] = False
         for pixel in range(count):
             for column in range(0, out.shape[1], simd.lanes(product)):
                 simd.narrow(simd.load(like, product, pixel, column), out, first + pixel, column)
@@ -278,11 +282,12 @@ def _norms(item: int, block: Array, work: _Work, out: Array) -> None:
 
 
 @kernel
-def _screened_lengths(screening: _Screening, offset: int, block: Array, out: Array) -> None:
+def _screened_lengths(screening: Screening, block: Array, out: Array) -> bool:
     for first in range(0, len(block), 16):
-        rows = block[first : first + 16]
-        _lengths(rows, out[first:])
-        _screen_rows(screening, offset + first, len(rows), block.shape[1])
+        _lengths(block[first : first + 16], out[first:])
+        if not passes(block[first : first + 16], screening):
+            return False
+    return True
 
 
 @kernel

@@ -70,7 +70,7 @@ def _serial_sums(block: DeviceArray, origin: Array) -> tuple[Array, Array]:
     launch = device.kernel(_SERIAL, "partial_products", **_describe(block), STRIP=24)
     launch(parts, 1, block, device.put(origin), count, groups_for(count, parts), partial)
     _pace_product(block, bands // 2)
-    return from_lower_triangles(device.get(partial), bands)
+    return from_lower_triangles(device.get(partial), bands, bands)
 
 
 def project(

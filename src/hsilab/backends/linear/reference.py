@@ -37,10 +37,11 @@ def subtract(values: Array, less: Array) -> Array:
 
 
 def leaders(values: Array) -> tuple[Array, Array, float]:
-    """Estimate from a sample the bound that about `_LEADERS` values exceed, and return those."""
+    """Estimate from a sample the bound that a few values exceed, and return those."""
     step = max(1, len(values) // 8192)
-    sample = values[::step]
-    bound = np.sort(sample)[-min(len(sample), 1 + _LEADERS // step)]
+    sample, wanted = values[::step], min(_LEADERS, 8 + len(values) // 200)
+    place = -min(len(sample), 1 + wanted // step)
+    bound = np.partition(sample, place)[place]
     above = np.flatnonzero(values > bound)
     if len(above) > 4 * _LEADERS:
         above = above[np.argsort(-values[above], kind="stable")[: 4 * _LEADERS]]

@@ -102,7 +102,13 @@ def _elementwise(combine: Callable[[Any, Any, Any], Any]) -> Any:
     return vector_operation(define)
 
 
-add = _elementwise(lambda builder, a, b: builder.fadd(a, b, flags=_FUSE))
+add = _elementwise(
+    lambda builder, a, b: (
+        builder.add(a, b)
+        if isinstance(a.type.element, ir.IntType)
+        else builder.fadd(a, b, flags=_FUSE)
+    )
+)
 subtract = _elementwise(
     lambda builder, a, b: (
         builder.sub(a, b)
