@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import lapack
 
 from hsilab.algorithms import checks, known_spectra, registry
 from hsilab.algorithms.blocks import Pixels, prepared
@@ -300,4 +301,10 @@ def _multiplicative(backend: Backend, spectra: Array, iterations: int) -> Operat
 
 
 def _inverse(spectra: Array) -> Array:
+    """Return the pseudo-inverse. For spectra that are clearly independent, QR is quicker."""
+    if len(spectra) <= spectra.shape[1]:
+        packed, factors, _, _ = lapack.dgeqrf(spectra.T)
+        inverse, is_singular = lapack.dtrtri(np.triu(packed[: len(spectra)]))
+        if not is_singular and np.abs(inverse).max() < 1e6 / np.abs(packed.diagonal()).max():
+            return np.asarray(lapack.dorgqr(packed, factors)[0] @ inverse.T)
     return np.linalg.pinv(spectra, rtol=1e-10)

@@ -19,7 +19,7 @@ from hsilab.typing import Array
 Solver = Callable[[Array, int], tuple[Array, Array]]
 """Returns a symmetric matrix's n largest eigenvalues, largest first, and their column vectors."""
 
-_LEAST_ROUGH_VARIANCE = 1e-7
+LEAST_ROUGH_VARIANCE = 1e-7
 """`rough_moments` gives about four digits of a variance that is this share of the largest."""
 
 
@@ -170,15 +170,23 @@ def principal_subspace(found: Moments, n: int, standardize: bool, solve: Solver)
         return Subspace(found.mean, vectors / scale[:, None], vectors, np.maximum(values, 0))
 
 
+def fitted_subspace(
+    pixels: Pixels, n: int, standardize: bool, solve: Solver
+) -> tuple[Moments, Subspace]:
+    """Return the pixels' moments and leading components, from `rough_moments` if those suffice."""
+    if rough := rough_moments(pixels):
+        subspace = principal_subspace(rough, n, standardize, solve)
+        if subspace.variances[-1] >= LEAST_ROUGH_VARIANCE * subspace.variances[0]:
+            return rough, subspace
+    return moments(pixels), principal_subspace(moments(pixels), n, standardize, solve)
+
+
 def _components(pixels: Pixels, n: int, standardize: bool, solve: Solver) -> Components:
     if checks.whole("n", n, 1) > pixels.bands:
         raise InputError(
             f"{n} components need as many bands; this cube has {pixels.bands} good ones."
         )
-    rough = rough_moments(pixels)
-    subspace = principal_subspace(found := rough or moments(pixels), n, standardize, solve)
-    if rough and subspace.variances[-1] < _LEAST_ROUGH_VARIANCE * subspace.variances[0]:
-        subspace = principal_subspace(found := moments(pixels), n, standardize, solve)
+    found, subspace = fitted_subspace(pixels, n, standardize, solve)
     return scored(pixels, found, subspace.weights, subspace.directions, subspace.variances)
 
 

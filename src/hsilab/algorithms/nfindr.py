@@ -2,12 +2,13 @@
 
 import numpy as np
 import scipy.linalg
+from scipy.linalg import lapack
 
 from hsilab.algorithms import checks, registry
 from hsilab.algorithms.blocks import Pixels, prepared
-from hsilab.algorithms.components import Solver, eigensolver, principal_subspace
+from hsilab.algorithms.components import Solver, eigensolver, fitted_subspace
 from hsilab.algorithms.extraction import endmembers, farthest, reduced_blocks, too_many
-from hsilab.algorithms.moments import moments, rank
+from hsilab.algorithms.moments import rank
 from hsilab.algorithms.results import Endmembers
 from hsilab.backends import Crossover
 from hsilab.cube import CubeLike
@@ -79,7 +80,7 @@ def nfindr(
 def largest_simplex(pixels: Pixels, n: int, seed: int, standardize: bool, solve: Solver) -> Array:
     """Return the indices of the pixels that `nfindr` picks."""
     n = checks.whole("n", n, 2)
-    subspace = principal_subspace(moments(pixels), min(n - 1, pixels.bands), standardize, solve)
+    _, subspace = fitted_subspace(pixels, min(n - 1, pixels.bands), standardize, solve)
     if (most := rank(subspace.variances) + 1) < n:
         raise too_many(n, most)
     weights = subspace.weights / np.sqrt(subspace.variances)  # This scales every volume alike.
@@ -93,18 +94,28 @@ def largest_simplex(pixels: Pixels, n: int, seed: int, standardize: bool, solve:
     with stage("extract"):
         pool = checks.random(seed).choice(pixels.count, min(pixels.count, 4 * n), replace=False)
         # Add pixels until the pool spans every dimension, or the first simplex would be flat.
-        while (missing := scipy.linalg.null_space(points(pool), rcond=1e-6)).size:
+        while True:
+            candidates = points(pool)
+            packed, order, *_ = lapack.dgeqp3(candidates.T)
+            if abs(packed[n - 1, n - 1]) > 1e-3 * abs(packed[0, 0]):
+                break
+            if not (missing := scipy.linalg.null_space(candidates, rcond=1e-6)).size:
+                break
             pool = np.append(pool, farthest(pixels, blocks, missing[1:], missing[0])[1])
-        candidates = points(pool)
-        chosen = scipy.linalg.qr(candidates.T, mode="r", pivoting=True)[1][:n]
+        chosen = order[:n] - 1
         # Putting z in place k multiplies the volume by |([1, z]V⁻¹)ₖ|. One pass over the cube finds
         # the best pixel for each place. Swaps among the pixels found so far need no further pass.
         while True:
             inverse = np.linalg.inv(candidates[chosen])
             ratios, found = farthest(pixels, blocks, inverse[1:], inverse[0])
-            if not len(fresh := np.setdiff1d(found[ratios > _GROWTH], pool[chosen])):
+            if not (
+                fresh := sorted({*found[ratios > _GROWTH].tolist()} - {*pool[chosen].tolist()})
+            ):
                 return np.sort(pool[chosen])
-            pool, candidates = np.append(pool, fresh), np.vstack([candidates, points(fresh)])
+            pool, candidates = (
+                np.append(pool, fresh),
+                np.vstack([candidates, points(np.array(fresh))]),
+            )
             if not swap_to_grow(candidates @ inverse, chosen):
                 return np.sort(pool[chosen])
 

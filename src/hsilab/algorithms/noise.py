@@ -93,16 +93,23 @@ def _neighbour_noise(pixels: Pixels) -> tuple[int, Array]:
     with stage("moments"):
         for run in tracked(pixels.runs):
             rows = slice(run.start, min(run.stop + 1, len(pixels.valid)))
-            valid = pixels.valid[rows]
-            places = valid.cumsum().reshape(valid.shape) - 1
-            is_pair = valid[:-1, :-1] & valid[1:, 1:]
-            if is_pair.any():
-                first, second = places[:-1, :-1][is_pair], places[1:, 1:][is_pair]
+            first, second = _diagonal_pairs(pixels.valid[rows])
+            if len(first):
                 more_sums, more_products = ops.difference_sums(pixels.rows(rows), first, second)
                 count += len(first)
                 sums += more_sums
                 products += more_products
     return count, (products - np.outer(sums, sums / max(count, 1))) / (2 * max(count - 1, 1))
+
+
+def _diagonal_pairs(valid: Array) -> tuple[Array, Array]:
+    """Return the matrix rows of the pixels with a valid lower right neighbour, and of those."""
+    if valid.all():
+        places = np.arange(valid.size, dtype=np.int32).reshape(valid.shape)
+        return places[:-1, :-1].ravel(), places[1:, 1:].ravel()
+    places = valid.cumsum(dtype=np.int32).reshape(valid.shape) - 1
+    is_pair = valid[:-1, :-1] & valid[1:, 1:]
+    return places[:-1, :-1][is_pair], places[1:, 1:][is_pair]
 
 
 @registry.algorithm(

@@ -1,6 +1,7 @@
 """Orthogonal subspace projection: the pivots of a QR factorisation with column pivoting."""
 
 import numpy as np
+from scipy.linalg import blas
 
 from hsilab.algorithms import checks, registry
 from hsilab.algorithms.blocks import Blocks, Pixels, prepared
@@ -66,26 +67,26 @@ def orthogonal_picks(pixels: Pixels, n: int) -> Array:
     candidates for as long as the best of them exceeds the bound.
     """
     n, picks, floor = checks.whole("n", n, 1), list[int](), 0.0
-    basis = np.empty((0, pixels.bands))
+    basis = np.empty((min(n, pixels.bands), pixels.bands))
     with stage("extract"):
         distances = pixels.derive(linear.on(pixels.backend).squared_lengths, 8)
         while True:
             candidates, bound = _farthest_few(pixels, distances)
             residuals, known = pixels.take(candidates), len(picks)
             for _ in range(2 if picks else 0):  # The second round removes the first one's rounding.
-                residuals -= residuals @ basis.T @ basis
+                residuals -= residuals @ basis[:known].T @ basis[:known]
             lengths = np.vecdot(residuals, residuals)
             floor = floor or INDEPENDENT / 10 * lengths.max()
             while lengths[best := lengths.argmax()] > bound or len(picks) == known:
-                if lengths[best] <= floor:
+                if lengths[best] <= floor or len(picks) == pixels.bands:
                     raise too_many(n, len(picks))
                 picks.append(candidates[best])
                 if len(picks) == n:
                     return np.array(picks)
-                basis = np.vstack([basis, residuals[best] / np.sqrt(lengths[best])])
-                residuals -= np.vecdot(residuals, basis[-1])[:, None] * basis[-1]
+                axis = basis[len(picks) - 1] = residuals[best] / np.sqrt(lengths[best])
+                residuals = blas.dger(-1, axis, residuals @ axis, a=residuals.T, overwrite_a=True).T
                 lengths = np.vecdot(residuals, residuals)
-            distances = _after_adding(pixels, distances, basis[known:])
+            distances = _after_adding(pixels, distances, basis[known : len(picks)])
 
 
 def _farthest_few(pixels: Pixels, distances: Blocks) -> tuple[Array, float]:
@@ -94,7 +95,9 @@ def _farthest_few(pixels: Pixels, distances: Blocks) -> tuple[Array, float]:
     found = [(span.start, *ops.leaders(values)) for span, values in distances()]
     rows = np.concatenate([first + rows for first, rows, _, _ in found])
     values, bound = np.concatenate([part[2] for part in found]), max(part[3] for part in found)
-    return rows[np.union1d(np.flatnonzero(values > bound), values.argmax())], bound
+    is_kept = values > bound
+    is_kept[values.argmax()] = True
+    return rows[is_kept], bound
 
 
 def _after_adding(pixels: Pixels, distances: Blocks, axes: Array) -> Blocks:

@@ -4,9 +4,9 @@ import numpy as np
 
 from hsilab.algorithms import checks, registry
 from hsilab.algorithms.blocks import Pixels, prepared
-from hsilab.algorithms.components import eigensolver, with_positive_peaks
+from hsilab.algorithms.components import LEAST_ROUGH_VARIANCE, eigensolver, with_positive_peaks
 from hsilab.algorithms.extraction import endmembers, farthest, reduced_blocks, too_many
-from hsilab.algorithms.moments import moments, rank
+from hsilab.algorithms.moments import moments, rank, rough_moments
 from hsilab.algorithms.results import Endmembers
 from hsilab.backends import Crossover
 from hsilab.cube import CubeLike
@@ -68,9 +68,13 @@ def vca(
 
 def vertices(pixels: Pixels, n: int, seed: int) -> Array:
     """Return the indices of the pixels that `vca` picks."""
-    n, rng, found = checks.whole("n", n, 1), checks.random(seed), moments(pixels)
+    n, rng, rough = checks.whole("n", n, 1), checks.random(seed), rough_moments(pixels)
+    found = rough or moments(pixels)
     with stage("extract"):
         values, axes = eigensolver(pixels)(found.correlation, min(n, pixels.bands))
+        if rough and values[-1] < LEAST_ROUGH_VARIANCE * rough.covariance.trace():
+            found = moments(pixels)
+            values, axes = eigensolver(pixels)(found.correlation, len(values))
         if rank(values) < n:
             raise too_many(n, rank(values))
         total = np.trace(found.correlation)
