@@ -1,5 +1,7 @@
 """Graphs of regions in Numba."""
 
+from typing import Any
+
 import numpy as np
 
 from hsilab.jit import parallel
@@ -70,13 +72,13 @@ def _distinct(edges: Array, count: int) -> Array:
         low = np.uint32(edges[edge, 0])
         links[edge], heads[low] = heads[low], edge
     unique, seen, found = np.empty((len(edges) + 1, 2), np.int32), np.full(count, -1, np.int32), 0
-    for low in range(count):
-        edge = heads[low]
+    for node in range(count):
+        edge = heads[node]
         while edge >= 0:
             high = np.uint32(edges[edge, 1])
-            unique[found, 0], unique[found, 1] = low, high
-            found += seen[high] != low
-            seen[high], edge = low, links[edge]
+            unique[found, 0], unique[found, 1] = node, high
+            found += seen[high] != node
+            seen[high], edge = node, links[edge]
     return unique[:found]
 
 
@@ -151,7 +153,7 @@ def _place_edges(
 
 
 @inlined
-def _append(ends: Array, filled: Array, tile: int, near: int, far: int) -> None:
+def _append(ends: Array, filled: Array, tile: int, near: Any, far: Any) -> None:
     at = np.uint32(filled[np.uint32(tile)])
     ends[at, 0], ends[at, 1], filled[np.uint32(tile)] = near, far, at + 1
 
