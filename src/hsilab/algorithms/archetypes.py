@@ -30,6 +30,8 @@ _WINDOW = 0.5
 """The variance of the final averaging window, in units of the squared error around an archetype."""
 _DISTINCT = 0.1
 """Trials differ if one pair of matching archetypes is this far apart, in about radians."""
+_WAITS = 8191
+"""How many random numbers the pixels share in one draw. A prime never falls in step with rows."""
 
 
 def averaging_weights(small: "Sample", large: "Sample", n: int, rng: np.random.Generator) -> Array:
@@ -76,8 +78,14 @@ class Sample:
     """
 
     def __init__(
-        self, backend: Backend, directions: Array, brightness: Array, multiplicity: Array
+        self,
+        backend: Backend,
+        directions: Array,
+        brightness: Array,
+        multiplicity: Array,
+        indices: Array,
     ) -> None:
+        self._indices = indices
         self._backend, self._placed = backend, backend.put(directions)
         self._points, self._columns = directions, np.ascontiguousarray(directions.T)
         self._brightness, self._multiplicity = brightness, multiplicity
@@ -103,13 +111,17 @@ class Sample:
 
     def random_start(self, n: int, rng: np.random.Generator) -> Array:
         """Pick badly fitted pixels until there are too many, then drop the least useful."""
-        picks = [int(rng.integers(len(self._points)))]
+        picks = [int(self._waits(rng).argmin())]
         while len(picks) < 2 * n + 2:
             misfits = self._mass * self._squared_errors(self._points[picks]) ** 2
             # Sorting by exponential noise over the misfits draws pixels in proportion to them.
-            draws = np.argsort(rng.exponential(size=len(misfits)) / (misfits + 1e-100))
+            draws = np.argsort(self._waits(rng) / (misfits + 1e-100))
             picks += list(draws[: 1 + len(picks) // 4])
         return self._pruned(self._points[picks], n)
+
+    def _waits(self, rng: np.random.Generator) -> Array:
+        """Draw exponential noise that depends on where each pixel lies, and not on the others."""
+        return rng.exponential(size=_WAITS)[self._indices % _WAITS]
 
     def _pruned(self, archetypes: Array, n: int) -> Array:
         """Drop the archetypes that the others replace at least cost, until n are left."""

@@ -16,6 +16,7 @@ from hsilab.algorithms.osp import orthogonal_picks
 from hsilab.algorithms.results import Unmixing
 from hsilab.backends import Crossover
 from hsilab.cube import CubeLike
+from hsilab.pixels import sampling
 from hsilab.pixels.stages import stage
 from hsilab.typing import Array
 
@@ -145,8 +146,8 @@ def _spectra(pixels: Pixels, n: int, survey: _Survey, rng: np.random.Generator) 
     lengths = np.maximum(np.linalg.norm(drawn, axis=1), 1e-12 * np.sqrt(values[0]))
     directions = drawn @ axes / lengths[:, None]
     brightness = lengths / lengths.mean()
-    large = Sample(pixels.backend, directions, brightness, multiplicity)
-    small = Sample(pixels.backend, directions[few], brightness[few], few_multiplicity)
+    large = Sample(pixels.backend, directions, brightness, multiplicity, indices)
+    small = Sample(pixels.backend, directions[few], brightness[few], few_multiplicity, indices[few])
     weights = averaging_weights(small, large, n, rng) / lengths
     weights /= weights.sum(axis=1, keepdims=True)
     spectra = weights @ drawn
@@ -177,20 +178,23 @@ def _samples(
     oddness, multiplicity = survey.leverages**2, np.ones(len(survey.leverages))
     multiplicity[survey.lone] = 0
     size = min(1024 + 512 * n, 4096 + 32 * n)
-    indices, multiplicity = _draw(oddness, multiplicity, survey.picks, size, rng)
-    picks = np.searchsorted(indices, survey.picks)
-    return indices, multiplicity, *_draw(oddness[indices], multiplicity, picks, 768 + 32 * n, rng)
+    # Each pixel keeps its lot whatever the others hold, so a similar cube gives a similar sample.
+    lots = np.arange(len(oddness)) * sampling.GOLDEN + rng.random()
+    lots -= np.floor(lots)
+    indices, multiplicity = _draw(oddness, multiplicity, survey.picks, size, lots)
+    picks, lots = np.searchsorted(indices, survey.picks), lots[indices] * multiplicity
+    return indices, multiplicity, *_draw(oddness[indices], multiplicity, picks, 768 + 32 * n, lots)
 
 
 def _draw(
-    oddness: Array, multiplicity: Array, always: Array, size: int, rng: np.random.Generator
+    oddness: Array, multiplicity: Array, always: Array, size: int, lots: Array
 ) -> tuple[Array, Array]:
     """Return the indices of about `size` pixels, and how many of the cube's each stands for.
 
-    Half are drawn evenly, and half in proportion to `oddness`.
+    Half are drawn evenly, and half in proportion to `oddness`. `lots` are uniform from 0 to 1.
     """
     share = multiplicity * (1 / multiplicity.sum() + oddness / (multiplicity @ oddness))
     chance = np.minimum(1, size / 2 * share)
     chance[multiplicity > 0 if len(chance) <= size else always] = 1
-    indices = np.flatnonzero(np.diff(np.floor(chance.cumsum() + rng.random()), prepend=0))
+    indices = np.flatnonzero(lots < chance)
     return indices, multiplicity[indices] / chance[indices]

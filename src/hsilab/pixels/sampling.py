@@ -9,7 +9,7 @@ from hsilab.typing import Array
 SMALL, LARGE = 48, 8192
 """The sizes of a first sample, and of one from which shares or moments are estimated."""
 _ROWS = 6
-_GOLDEN = (5**0.5 - 1) / 2
+GOLDEN = (5**0.5 - 1) / 2
 """Steps of this share of a range never fall into step with a scene's stripes."""
 
 
@@ -20,7 +20,7 @@ def first_places(rows: int, cols: int) -> Array:
         return places_among(np.ones((rows, cols), bool), SMALL)
     steps = np.arange(SMALL)
     down = (2 * (steps * _ROWS // SMALL) + 1) * rows // (2 * _ROWS)
-    return down * cols + ((steps + 0.5) * _GOLDEN % 1 * cols).astype(np.intp)
+    return down * cols + ((steps + 0.5) * GOLDEN % 1 * cols).astype(np.intp)
 
 
 def places_among(pixels: Array, size: int) -> Array:
@@ -29,4 +29,4 @@ def places_among(pixels: Array, size: int) -> Array:
     if len(places) <= size:
         return places
     steps = np.arange(size)
-    return places[((steps + steps * _GOLDEN % 1) * (len(places) / size)).astype(np.intp)]
+    return places[((steps + steps * GOLDEN % 1) * (len(places) / size)).astype(np.intp)]
