@@ -3,6 +3,8 @@
 Prediction suits fine steps and repeated pixels. Wavelets suit coarse steps in smooth scenes.
 """
 
+from typing import Any
+
 import numpy as np
 
 from hsilab.codec import layers, repeats, wavelets
@@ -17,6 +19,7 @@ _ERROR_FOR_A_BIT = 0.13 * STEP**2
 _MOST_FOR_WAVELETS = 24
 """With more components than this, the steps are fine, and wavelets are not worth trying."""
 _WAVELET_DEAD_ZONE = 0.17
+_TRIAL_PIXELS = 5000
 
 
 class Predicted:
@@ -87,21 +90,29 @@ def read(source: Reader, present: Array, count: int) -> tuple[Arrangement, Array
 
 def cheapest(values: Array, arrangement: Arrangement, has_residuals: bool) -> Predicted | Wavelets:
     """Return the way of coding that costs least in bits and error together."""
-    predicted = Predicted(values, arrangement)
     # The coarsest wavelets of a flat image are as many times its values as its side is long.
     if not 0 < values.shape[1] <= _MOST_FOR_WAVELETS or np.abs(values).max() > 2**17:
-        return predicted
+        return Predicted(values, arrangement)
     plain = repeats.without_repeats(arrangement.present)
-    ways: list[Predicted | Wavelets] = [predicted]
-    ways.append(Wavelets(values, arrangement if has_residuals else plain))
+    ways: list[tuple[Any, Arrangement]] = [(Predicted, arrangement)]
+    ways.append((Wavelets, arrangement if has_residuals else plain))
     if not has_residuals and len(arrangement.coded) < len(values):
-        ways.append(Predicted(values, plain))
+        ways.append((Predicted, plain))
+    # A large tile is judged by its first rows.
+    rows = len(plain.present)
+    if len(values) > 3 * _TRIAL_PIXELS:
+        rows = 1 + int(plain.present.sum(axis=1).cumsum().searchsorted(_TRIAL_PIXELS))
 
-    def cost(way: Predicted | Wavelets) -> float:
-        error, trial = way.quantise(1.0), Writer()
-        way.write(trial)
-        return error + _ERROR_FOR_A_BIT * 8 * len(trial.finished())
+    def cost(way: tuple[Any, Arrangement]) -> float:
+        part, out = way[1].first_rows(rows), Writer()
+        trial = way[0](values[: len(part.shown)], part)
+        error: float = trial.quantise(1.0)
+        trial.write(out)
+        return error + _ERROR_FOR_A_BIT * 8 * len(out.finished())
 
-    best = min(ways, key=cost)
-    best.restore()  # This checks how well it can estimate its own error.
+    kind, chosen = min(ways, key=cost)
+    best: Predicted | Wavelets = kind(values, chosen)
+    if isinstance(best, Wavelets):
+        best.quantise(1.0)
+        best.restore()  # This checks how well it can estimate its own error.
     return best

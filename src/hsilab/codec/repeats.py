@@ -11,6 +11,8 @@ import numpy as np
 from hsilab.codec.fields import Reader, Writer, require
 from hsilab.typing import Array
 
+_HASHED_BANDS = 32
+
 
 class Arrangement:
     """The coded pixels among those that `present`, a (rows, cols) array, marks.
@@ -42,6 +44,10 @@ class Arrangement:
         """From a row for each coded pixel, return one for each present pixel."""
         return rows if len(self.coded) == len(self.shown) else rows[self.shown]
 
+    def first_rows(self, rows: int) -> "Arrangement":
+        present = self.present[:rows]
+        return Arrangement(present, self._distances[: np.count_nonzero(present)])
+
     def write(self, out: Writer) -> None:
         out.integers(self._distances)
 
@@ -65,10 +71,12 @@ def arranged(counts: Array, present: Array, bits: float) -> Arrangement:
 
 def _distances_to_copies(counts: Array) -> Array:
     """Return how far back the last equal row lies from each row, or 0 if there is none."""
-    mixers = np.random.default_rng(0).integers(2**31, size=counts.shape[1], dtype=np.int32)
-    hashes = np.einsum("ij,j->i", counts, mixers)
-    order = np.argsort(hashes, kind="stable")
-    alike = np.flatnonzero(np.diff(hashes[order]) == 0)
+    some = counts[:, :: 1 + counts.shape[1] // _HASHED_BANDS]
+    mixers = np.random.default_rng(0).integers(2**31, size=some.shape[1], dtype=np.int32)
+    hashes = np.einsum("ij,j->i", some, mixers).astype(np.int64)
+    # Each key carries its row in its lower bits, because NumPy's fastest sort is unstable.
+    keys = np.sort(hashes << 32 | np.arange(len(hashes)))
+    order, alike = keys & 0xFFFFFFFF, np.flatnonzero(np.diff(keys >> 32) == 0)
     earlier, later = order[alike], order[alike + 1]
     distances = np.zeros(len(counts), np.int64)
     distances[later] = (later - earlier) * (counts[earlier] == counts[later]).all(axis=1)

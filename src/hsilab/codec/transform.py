@@ -118,10 +118,16 @@ class Transform:
         coded, neighbours = arrangement.coded, arrangement.neighbours
         if len(coded) > 8 * axes.shape[1] > 8:
             rows = np.arange(1, len(coded), 1 + len(coded) // _ROTATED_PIXELS)
-            left, above = (counts[coded[neighbours[rows, side]]] for side in (0, 1))
-            # Neighbours typically predict about 0.7 of a pixel's distance from the mean.
-            misses = counts[coded[rows]] - 0.35 * (left + above) - 0.3 * mean
-            axes = axes @ sparse_rotation(misses @ (axes / (step * scales[:, None])))
+            scaled = axes / (step * scales[:, None])
+            # Neighbours typically predict about a third of a pixel's distance from the mean each.
+            misses = np.concatenate(
+                [
+                    (3 * counts[coded[own]] - counts[coded[neighbours[own, :2].T]].sum(0, np.int32))
+                    @ scaled
+                    for own in np.array_split(rows, 1 + len(rows) // _PIXELS_AT_ONCE)
+                ]
+            )
+            axes = axes @ sparse_rotation((misses - mean @ scaled) / 3)
         self._code_spectra(axes, mean / scales, covariance, count)
         values = self._project(counts, scales)
         self._coefficients = coefficients.cheapest(values, arrangement, residual_bits > 0)

@@ -74,9 +74,10 @@ def _sizes(rows: int, cols: int) -> list[tuple[int, int]]:
 def _lift(even: Array, odd: Array, stage: int, weight: float) -> None:
     """Add to each odd or each even row a share of the rows beside it. The edges are mirrors."""
     target, source = (even, odd) if stage % 2 else (odd, even)
-    beside = np.arange(len(target) + 1) - stage % 2
-    padded = source[beside.clip(0, len(source) - 1)]
-    target += weight * (padded[:-1] + padded[1:])
+    padded = np.concatenate([source[: stage % 2], source, source[-1:]])
+    shares = padded[: len(target)] + padded[1 : len(target) + 1]
+    shares *= weight
+    target += shares
 
 
 def _split(image: Array) -> Array:
