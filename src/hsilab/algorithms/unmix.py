@@ -177,6 +177,10 @@ def _samples(
     """
     oddness, multiplicity = survey.leverages**2, np.ones(len(survey.leverages))
     multiplicity[survey.lone] = 0
+    # A pick is drawn anyway, so a very odd one must not use up the other odd pixels' chances.
+    oddness[survey.picks] = np.minimum(
+        oddness[survey.picks], np.delete(oddness, survey.picks).max(initial=1e-30)
+    )
     size = min(1024 + 512 * n, 4096 + 32 * n)
     # Each pixel keeps its lot whatever the others hold, so a similar cube gives a similar sample.
     lots = np.arange(len(oddness)) * sampling.GOLDEN + rng.random()
