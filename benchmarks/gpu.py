@@ -36,6 +36,7 @@ def cases() -> dict[str, tuple[Callable[..., Any], np.ndarray]]:
         ),
         "local_rx": (hsilab.local_rx, WTC),
         "unmix, n = 6": (partial(hsilab.unmix, n=6), WTC),
+        "unmix, n = 30": (partial(hsilab.unmix, n=30), WTC),
         "plsa, Urban": (partial(hsilab.plsa, n=4), urban),
         "deplsa, Urban": (partial(hsilab.deplsa, n=4), urban),
         "rhseg, 420x420x220": (hsilab.rhseg, standin((420, 420, 220), "int16")),
