@@ -1,7 +1,9 @@
 """Device backends under Ctrl-C and after a fork."""
 
+import gc
 import multiprocessing
 import signal
+import weakref
 
 import numpy as np
 import pytest
@@ -81,3 +83,28 @@ def test_a_forked_child_is_told_to_spawn_and_auto_still_works(backend):
     assert "spawn" in message and chosen == "numba"
     np.testing.assert_allclose(scores, expected, rtol=1e-5)
     np.testing.assert_array_equal(hsilab.rx(CUBE, backend=backend), expected)
+
+
+LEFT_BEHIND = []
+
+
+def outlives_a_collection():
+    gc.collect()
+    return LEFT_BEHIND[-1]() is not None
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_never_frees_its_parents_device_memory(backend):
+    place = selection.open_backend(backend, 0)
+    gc.disable()
+    try:
+        with place.active():
+            circle = [place.put(np.ones(9))]
+        circle.append(circle)
+        LEFT_BEHIND.append(weakref.ref(circle[0]))
+        del circle
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            assert pool.apply_async(outlives_a_collection).get(timeout=30)
+    finally:
+        gc.enable()
+    assert not outlives_a_collection()

@@ -1,5 +1,6 @@
 """Opening a backend by name, and what `auto` chooses."""
 
+import gc
 import importlib
 import math
 import os
@@ -194,9 +195,15 @@ def _gpu_works() -> bool:
     return True
 
 
+def _after_fork() -> None:
+    _gpu_works.cache_clear()
+    _gpus.clear()
+    if _started_in:  # Collecting a device array that the parent left would crash in the driver.
+        gc.freeze()
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_gpu_works.cache_clear)
-    os.register_at_fork(after_in_child=_gpus.clear)
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def _refuse_after_fork(name: str) -> None:
