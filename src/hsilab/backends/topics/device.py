@@ -96,8 +96,9 @@ class Model:
         device, (n, words) = self._device, self._topics.shape
         if not (shape := _few_shape(device, n, words)):
             return None
+        kernel = partial(device.kernel, _HERE / "few.c", "fused_step", **self._sizes, **shape)
         try:
-            step = device.kernel(_HERE / "few.c", "fused_step", **self._sizes, **shape)
+            steps = [kernel(BACKWARDS=backwards) for backwards in (0, 1)]
         except DoesNotFitError:
             return None
         threads = shape["TEAMS"] * groups_for(words, shape["SHARE"])
@@ -106,7 +107,7 @@ class Model:
             (min(at_once, self._pitch // 4 // shape["TEAMS"]), n, words), np.float32
         )
         inputs = self._data, self._shares, self._topics, self._scales, self._pitch
-        return parts, [[step.bind(len(parts), threads, *inputs, back, parts)] for back in (0, 1)]
+        return parts, [[step.bind(len(parts), threads, *inputs, parts)] for step in steps]
 
     def _plan_several(self) -> _Plan | None:
         """Do the same for several.c."""
