@@ -72,7 +72,7 @@ experiments:
       - {name: round_trip, label: compress to a PSNR, params: {codec: hsilab, level: 45}}
       - {name: round_trip, label: compress to a PSNR, params: {codec: hsilab, level: 55}}
       - {name: round_trip, label: compress to a PSNR, params: {codec: hsilab, level: 65}}
-      - {name: round_trip, label: HYCA, params: {codec: hyca, level: 3}}
+      - {name: round_trip, label: HYCA, params: {codec: hyca, level: 4}}
       - {name: round_trip, label: HYCA, params: {codec: hyca, level: 8}}
       - {name: round_trip, label: HYCA, params: {codec: hyca, level: 20}}
       - {name: round_trip, label: JPEG 2000, params: {codec: jpeg2000, level: 20}}
