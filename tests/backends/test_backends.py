@@ -70,7 +70,7 @@ KERNELS = [
         (f"topics/{name}.c", {"COUNT": np.dtype("u2"), "WORDS": 162, "TINY": 1e-16} | variant)
         for name, variant in {
             "kernels": {"N": 4, "PIXEL": F4, "THREADS": 1024},
-            "few": {"N": 4, "SHARE": 7, "TEAMS": 8, "BACKWARDS": 1, "REGISTERS": 168},
+            "few": {"N": 4, "SHARE": 7, "TEAMS": 8, "REGISTERS": 168},
             "several": {"N": 12},
             "many": {"N": 250},
         }.items()

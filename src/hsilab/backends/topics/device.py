@@ -31,7 +31,8 @@ _Plan = tuple[DeviceArray, list[list[Launch]]]
 
 def _few_shape(device: Device, n: int, words: int) -> dict[str, int] | None:
     """Return the constants with which few.c fits in registers and local memory, if any do."""
-    for teams, threads, registers, most_entries in _FEW_SHAPES:
+    # OpenCL's compiler needs more registers than the first shape allows.
+    for teams, threads, registers, most_entries in _FEW_SHAPES[device.name == "opencl" :]:
         share = max(groups_for(words, threads // teams), min(words, 4))
         threads = teams * groups_for(words, share)
         local_bytes = 4 * n * max(4, share) * (threads + teams)
@@ -96,9 +97,8 @@ class Model:
         device, (n, words) = self._device, self._topics.shape
         if not (shape := _few_shape(device, n, words)):
             return None
-        kernel = partial(device.kernel, _HERE / "few.c", "fused_step", **self._sizes, **shape)
         try:
-            steps = [kernel(BACKWARDS=backwards) for backwards in (0, 1)]
+            step = device.kernel(_HERE / "few.c", "fused_step", **self._sizes, **shape)
         except DoesNotFitError:
             return None
         threads = shape["TEAMS"] * groups_for(words, shape["SHARE"])
@@ -107,7 +107,7 @@ class Model:
             (min(at_once, self._pitch // 4 // shape["TEAMS"]), n, words), np.float32
         )
         inputs = self._data, self._shares, self._topics, self._scales, self._pitch
-        return parts, [[step.bind(len(parts), threads, *inputs, parts)] for step in steps]
+        return parts, [[step.bind(len(parts), threads, *inputs, back, parts)] for back in (0, 1)]
 
     def _plan_several(self) -> _Plan | None:
         """Do the same for several.c."""

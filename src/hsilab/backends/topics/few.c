@@ -1,7 +1,7 @@
 // With few topics, a step takes one pass over X and stores no Q. A *team* of LANES threads takes
 // four pixels at a time. Each of its threads keeps SHARE of the words, with their entries of T and
 // of AᵀQ, in its registers. So only the gains pass between threads.
-// Constants: a group has TEAMS teams. BACKWARDS is 0 or 1. model.h explains the others.
+// Constants: a group has TEAMS teams. model.h explains the others.
 
 #include "model.h"
 
@@ -15,15 +15,16 @@
 
 typedef union { float4 pack; float at[4]; } Four;
 
-// Each group takes a run of batches of pixels. Going BACKWARDS on every other step, it begins
+// Each group takes a run of batches of pixels. Going `backwards` on every other step, it begins
 // with those that are still in the cache.
 KERNEL(THREADS) fused_step(GLOBAL const COUNT *RESTRICT x, GLOBAL float *a, GLOBAL const float *RESTRICT t,
-                           GLOBAL const float *RESTRICT scales, int pitch, GLOBAL float *RESTRICT parts) {
+                           GLOBAL const float *RESTRICT scales, int pitch, int backwards,
+                           GLOBAL float *RESTRICT parts) {
   SHARED union { Four gains[N][THREADS + TEAMS]; float sums[N * SHARE][THREADS]; } shared;
   const int team = THREAD % TEAMS, lane = THREAD / TEAMS;
   const int begin = (i64)(pitch / BATCH) * GROUP / GROUPS, end = (i64)(pitch / BATCH) * (GROUP + 1) / GROUPS;
-  const int step = BACKWARDS ? -BATCH : BATCH;
-  int first = BATCH * (BACKWARDS ? end - 1 : begin), left = end - begin;
+  const int step = backwards ? -BATCH : BATCH;
+  int first = BATCH * (backwards ? end - 1 : begin), left = end - begin;
   float topics[N][SHARE], sums[N][SHARE];
   EACH_TOPIC EACH_WORD {
     topics[k][i] = lane + LANES * i < WORDS ? t[k * WORDS + lane + LANES * i] : 1;
