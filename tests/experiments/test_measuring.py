@@ -118,3 +118,12 @@ def test_a_net_energy_comes_with_the_meters_noise(monkeypatch, watts, is_noise):
     monkeypatch.setattr(energy, "_watts", lambda steps, start: (watts, watts, watts))
     found = energy.measure(lambda: None, energy.Meter("board", lambda: 0), 100, 0.01, idle_range=5)
     assert (abs(found["net_joules"]) <= found["net_joules_noise"]) == is_noise
+
+
+@pytest.mark.parametrize(("busy_steps", "waited"), [(0, 1), (7, 8), (10**6, 50)])
+def test_repeats_start_once_other_threads_rest(monkeypatch, busy_steps, waited):
+    naps, seen = [], []
+    monkeypatch.setattr(stopwatch, "sleep", naps.append)
+    monkeypatch.setattr(stopwatch, "process_time", lambda: sum(naps[:busy_steps]))
+    stopwatch.repeat(lambda: seen.append(len(naps)), budget=0)
+    assert seen == [waited]

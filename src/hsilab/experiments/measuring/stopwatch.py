@@ -3,7 +3,7 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Callable
-from time import perf_counter
+from time import perf_counter, process_time, sleep
 from typing import Any
 
 from hsilab.pixels import stages
@@ -41,10 +41,23 @@ class _StageClock(stages.Listener):
         self._open.pop()
 
 
+def _wait_for_quiet() -> None:
+    """Wait, for at most a quarter of a second, until no other thread of this process is busy.
+
+    After a call, BLAS's threads spin for about a tenth of a second, and would slow the next one.
+    """
+    for _ in range(50):
+        before = process_time()
+        sleep(0.005)
+        if process_time() - before < 0.001:
+            return
+
+
 def repeat(
     call: Callable[[], Any], budget: float, samples: list[float] | None = None
 ) -> list[float]:
     """Add times of calls to `samples` until they fill `budget` seconds. There is at least one."""
+    _wait_for_quiet()
     return _sampled(lambda: timed(call)[0], budget, list(samples or []))
 
 
