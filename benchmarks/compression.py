@@ -134,7 +134,6 @@ def sizes(data: str) -> None:
 
 
 def accuracy(data: str, seeds: str = "20") -> None:
-    """`unmix` draws another sample from a cube that differs at all, so medians are compared."""
     for name in [*ANOMALY, *UNMIXING]:
         cube = scene(data, name)
         reached = hsilab.compress(cube, FILE, overwrite=True)

@@ -76,7 +76,7 @@ def comparisons(backend: str) -> list[tuple[str, str, str, dict[str, Any], list[
     """List a piece of code, a function and its scene and options, and patches that replace it."""
     place, swap = open_backend(backend, 0), patch.object
     eigen = [swap(symmetric, "Tridiagonal", LapackEigenproblem)]
-    spectrum = [swap(symmetric, "_SMALL_EIGENPROBLEM", 10**6)]
+    spectrum = [swap(symmetric, "_SMALL", 10**6)]
     cholesky = [swap(symmetric, "eliminate", lapack_elimination)]
     starts = [swap(module, "random_rows", numpy_rows) for module in (cpu, device)]
     few, many = {"n": 4, "iterations": 1000}, {"n": 250, "iterations": 10}
@@ -91,14 +91,22 @@ def comparisons(backend: str) -> list[tuple[str, str, str, dict[str, Any], list[
         ("eigensolver", "vd", "Indian Pines", {}, spectrum),
         ("eigensolver", "vd", "Cuprite", {}, spectrum),
         ("Cholesky", "hysime", "Indian Pines", {}, cholesky),
+        (
+            "Cholesky",
+            "matched_filter",
+            "Indian Pines",
+            {"spectra": scene("Indian Pines")[0, :4]},
+            cholesky,
+        ),
         ("Cholesky", "hysime", "432 bands", {}, cholesky),
         ("Cholesky", "rx", "432 bands", {}, cholesky),
     ]
     if place.is_gpu:
+        unfused = [swap(device, limit, 0) for limit in ("_MOST_FEW", "_MOST_SEVERAL")]
         return [
             *found,
             ("SplitMix", "deplsa", "Urban", {"n": 4}, starts),
-            ("fused EM step", "plsa", "Urban", few, [swap(device, "_MOST_FUSED", 0)]),
+            ("fused EM step", "plsa", "Urban", few, unfused),
         ]
     no_loops = [swap(parallel, "thread_count", lambda: 1)]
     no_pool = [swap(threads, "thread_count", lambda: 1)]
