@@ -37,8 +37,7 @@ comparison.accuracy(page)
 # %% [markdown]
 # ## Time
 #
-# Times run from a host array to the host result, after a first call. On a GPU, SISAL, L1/2-NMF and
-# EDAA still iterate on the host.
+# Times run from a host array to the host result, after a first call.
 
 # %%
 comparison.times(page)
