@@ -124,8 +124,8 @@ def test_every_way_of_projecting_on_the_cpu_screens_and_is_right(order, bands, n
     rng = np.random.default_rng(bands)
     cube, spectra = 1 + rng.random((15, 61, bands), np.float32), rng.random((n, bands))
     expected = cube @ np.linalg.pinv(spectra)
-    if fault is not None:  # The last pixel is in no sample, and is the odd one out among pairs.
-        cube[-1, -1], expected[-1, -1] = fault, np.nan
+    if fault is not None:  # These pixels are in no sample. One has a partner, and one is left over.
+        cube[-1, [7, -1]], expected[-1, [7, -1]] = fault, np.nan
     stored = np.ascontiguousarray(cube.transpose(order)).transpose(np.argsort(order))
     np.testing.assert_allclose(hsilab.uls(stored, spectra, backend="numba"), expected, atol=2e-5)
 

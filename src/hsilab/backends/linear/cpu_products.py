@@ -50,8 +50,10 @@ class _Work(NamedTuple):
 def project(block: Block, origin: Array, weights: Array, dtype: type, exact: bool = True) -> Array:
     (matrix, screening), (bands, columns) = unwrapped(block), weights.shape
     working = np.float64 if exact else np.result_type(block.dtype, np.float32).type
-    if isinstance(matrix, Gathered) and columns <= 2 * _NARROW and (full := matrix.with_gaps()):
-        # Multiplying the invalid pixels too is quicker than copying the valid ones.
+    fits_twice = 2 * max(bands, columns) <= padded(1, working)
+    # Multiplying invalid pixels too is quicker than copying the rest, but a NaN would spoil a pair.
+    may_keep_gaps = columns <= 2 * _NARROW and not fits_twice
+    if may_keep_gaps and isinstance(matrix, Gathered) and (full := matrix.with_gaps()):
         return project(full[0], origin, weights, dtype, exact).compress(full[1], axis=0)
     out: Array = np.empty((len(block), columns), dtype)
     is_clean = np.ones(1, bool)
@@ -60,7 +62,7 @@ def project(block: Block, origin: Array, weights: Array, dtype: type, exact: boo
         write = partial(_write_rows, partial(_project_all, screening, is_clean), out)
         _run_product(matrix, origin, weights, working, write)
 
-    if isinstance(matrix, np.ndarray) and 2 * max(bands, columns) <= padded(1, working):
+    if isinstance(matrix, np.ndarray) and fits_twice:
         # Two such pixels fit in one vector, so each pair is multiplied as one long pixel.
         even, twice = len(out) // 2 * 2, np.zeros((2 * bands, 2 * columns))
         twice[:bands, :columns] = twice[bands:, columns:] = weights
