@@ -97,7 +97,7 @@ def largest_simplex(pixels: Pixels, n: int, seed: int, standardize: bool, solve:
         while True:
             candidates = points(pool)
             packed, order, *_ = lapack.dgeqp3(candidates.T)
-            if abs(packed[n - 1, n - 1]) > 1e-3 * abs(packed[0, 0]):
+            if abs(packed[n - 1, n - 1]) > 1e-3 * abs(packed[0, 0]):  # It is clearly not flat.
                 break
             if not (missing := scipy.linalg.null_space(candidates, rcond=1e-6)).size:
                 break
@@ -108,14 +108,10 @@ def largest_simplex(pixels: Pixels, n: int, seed: int, standardize: bool, solve:
         while True:
             inverse = np.linalg.inv(candidates[chosen])
             ratios, found = farthest(pixels, blocks, inverse[1:], inverse[0])
-            if not (
-                fresh := sorted({*found[ratios > _GROWTH].tolist()} - {*pool[chosen].tolist()})
-            ):
+            fresh = np.array(sorted({*found[ratios > _GROWTH].tolist()} - {*pool[chosen].tolist()}))
+            if not len(fresh):
                 return np.sort(pool[chosen])
-            pool, candidates = (
-                np.append(pool, fresh),
-                np.vstack([candidates, points(np.array(fresh))]),
-            )
+            pool, candidates = np.append(pool, fresh), np.vstack([candidates, points(fresh)])
             if not swap_to_grow(candidates @ inverse, chosen):
                 return np.sort(pool[chosen])
 

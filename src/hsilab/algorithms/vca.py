@@ -73,7 +73,7 @@ def vertices(pixels: Pixels, n: int, seed: int) -> Array:
     with stage("extract"):
         values, axes = eigensolver(pixels)(found.correlation, min(n, pixels.bands))
         if rough and values[-1] < LEAST_ROUGH_VARIANCE * rough.covariance.trace():
-            found = moments(pixels)
+            found = moments(pixels)  # The rough moments are too coarse for the weakest axis.
             values, axes = eigensolver(pixels)(found.correlation, len(values))
         if rank(values) < n:
             raise too_many(n, rank(values))

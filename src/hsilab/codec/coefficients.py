@@ -56,10 +56,8 @@ class Wavelets:
 
     def quantise(self, gain: float) -> float:
         # The wavelets are only nearly orthogonal, so their errors are rescaled by the last check.
-        self._gain, self._squares = (
-            gain,
-            float(self._layer.quantise(gain, _WAVELET_DEAD_ZONE).sum()),
-        )
+        self._gain = gain
+        self._squares = float(self._layer.quantise(gain, _WAVELET_DEAD_ZONE).sum())
         return self._squares * self._rescaling
 
     def restore(self) -> Array:

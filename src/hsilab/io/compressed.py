@@ -166,12 +166,8 @@ class _Tiles(LazyArray):
     def __init__(
         self, path: Path, tiling: Tiling, dtype: np.dtype, index: Array, first: int
     ) -> None:
-        self.shape, self.dtype, self._path, self._tiling = (
-            tiling.shape,
-            dtype,
-            path.absolute(),
-            tiling,
-        )
+        self.shape, self.dtype = tiling.shape, dtype
+        self._path, self._tiling = path.absolute(), tiling
         self._index, self._ends = index, first + index[:, 0].cumsum(dtype=np.int64)
         if (cut := int(self._ends.searchsorted(path.stat().st_size, "right"))) < len(index):
             raise InputError(f"{path} is cut short, in {tiling.name(cut)}.")

@@ -103,10 +103,8 @@ def _shift(values: Array, origin: float, bounds: Any, shifted: Array, peaks: Arr
     for pixel in range(len(values)):
         value = shifted.dtype.type(values[pixel])
         is_inside &= (values[pixel] >= bounds[0]) & (values[pixel] <= bounds[1])
-        shifted[pixel], peaks[pixel] = (
-            value - origin,
-            value if value > peaks[pixel] else peaks[pixel],
-        )
+        shifted[pixel] = value - origin
+        peaks[pixel] = value if value > peaks[pixel] else peaks[pixel]
     return is_inside
 
 
