@@ -45,14 +45,26 @@ def _points(backend: Backend, matrix: Array, axes: Array) -> Array:
 def descend(
     backend: Backend, units: Array, axes: Array, streams: Streams, n: int, rounds: int
 ) -> list[Trial]:
+    return descend_by(Descent, backend, units, axes, streams, n, rounds)
+
+
+def descend_by(
+    kind: type["Descent"],
+    backend: Backend,
+    units: Array,
+    axes: Array,
+    streams: Streams,
+    n: int,
+    rounds: int,
+) -> list[Trial]:
     points, trials = _points(backend, units, axes), []
     stacks = even_slices(len(streams), _STACKED_VALUES // (n * len(units)), most=len(streams))
     for first in tracked(range(0, len(stacks), thread_count())):
         running = [
-            _Descent(points, streams[stack], n) for stack in stacks[first : first + thread_count()]
+            kind(points, streams[stack], n) for stack in stacks[first : first + thread_count()]
         ]
         for _ in range(rounds):  # Ctrl-C takes effect between two rounds.
-            map_on_threads(_Descent.advance, running)
+            map_on_threads(kind.advance, running)
         for descent in running:
             for shares, spectra in zip(descent.shares, descent.weights() @ units, strict=True):
                 error = _absolute_error(units, shares, spectra)
@@ -69,7 +81,7 @@ def _absolute_error(units: Array, shares: Array, spectra: Array) -> float:
     return sum(map_on_threads(error, even_slices(len(units), 512, most=len(units))))
 
 
-class _Descent:
+class Descent:
     """A stack of starts. Its arrays are (starts, n, pixels), and A and B are kept as logits."""
 
     def __init__(self, points: Array, streams: Streams, n: int) -> None:
