@@ -91,9 +91,13 @@ def test_edaa_takes_the_papers_steps_and_makes_its_choice():
         trials.append((np.max(np.corrcoef((data @ weights).T) - 2 * np.eye(4)), fit, shares))
     least = min(fit for _, fit, _ in trials)
     expected = min(trial for trial in trials if trial[1] <= 1.05 * least)[2]
-    for dimensions, error in ((40, 1e-4), (None, 0.02)):
+    for dimensions, error, backend in (
+        (40, 1e-4, "numpy"),
+        (40, 1e-3, "numba"),
+        (None, 0.02, "numpy"),
+    ):
         found = hsilab.edaa(
-            CUBE, 4, 3, starts=8, iterations=30, dimensions=dimensions, backend="numpy"
+            CUBE, 4, 3, starts=8, iterations=30, dimensions=dimensions, backend=backend
         )
         np.testing.assert_allclose(found.abundances.reshape(-1, 4), expected.T, atol=error)
 
