@@ -92,7 +92,7 @@ def test_kernels_compile_as_cuda(source, constants):
     text = device.assemble(FAMILIES / "runtime/cuda.h", FAMILIES / source, constants)
     program = nvrtc.nvrtcCreateProgram(text.encode(), b"kernels.cu", 0, [], [])[1]
     (status,) = nvrtc.nvrtcCompileProgram(program, 1, [b"--gpu-architecture=compute_90"])
-    nvrtc.nvrtcGetProgramLog(program, log := b" " * nvrtc.nvrtcGetProgramLogSize(program)[1])
+    nvrtc.nvrtcGetProgramLog(program, log := bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1]))
     assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
 
 
