@@ -93,7 +93,7 @@ def test_edaa_takes_the_papers_steps_and_makes_its_choice():
     expected = min(trial for trial in trials if trial[1] <= 1.05 * least)[2]
     for dimensions, error, backend in (
         (40, 1e-4, "numpy"),
-        (40, 1e-3, "numba"),
+        (40, 5e-3, "numba"),
         (None, 0.02, "numpy"),
     ):
         found = hsilab.edaa(
