@@ -15,7 +15,7 @@ __all__ = ["descend", "divided", "hinge", "largest", "lasso", "multiply"]
 _CHUNK = 512
 """The pixels that go through a whole step while they are in the fastest cache."""
 _ZERO, _ONE, _FLOOR = np.float32(0), np.float32(1), np.float32(LEAST_LOGIT)
-_LOG2_E = np.float32(np.log2(np.e))
+_LOG2_E = np.float32(1 / np.log(2))
 _SERIES = tuple(np.float32(np.log(2) / power) for power in range(6, 0, -1))
 
 
