@@ -148,7 +148,10 @@ def test_float32_stays_close_to_float64_on_real_scenes(shared, backend, name, br
         pytest.skip("computes in float64")
     path = shared(f"data/{name}.mat")
     cube = np.asarray(hsilab.read(path), float)
-    cube[read_array(path, "map") > 0] *= brightness
+    cube[targets := read_array(path, "map") > 0] *= brightness
+    if name not in ("abu-urban-3", "abu-beach-2"):  # Those are the hardest; the oracle is slow.
+        top = int(np.clip(targets.sum(axis=1).argmax() - 15, 0, len(cube) - 30))
+        cube = cube[top : top + 30]
     settings = {"guard": 0, "center": False} if brightness == 1 else {}
     found = hsilab.local_rx(cube, **settings, backend=backend)
     np.testing.assert_allclose(found, hsilab.local_rx(cube, **settings, backend="numpy"), rtol=1e-3)
