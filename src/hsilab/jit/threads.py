@@ -9,11 +9,10 @@ layers abort the process when called from several threads or after `fork`.
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
-from itertools import repeat
 from typing import Any, TypeVar
 
 import numba
@@ -123,23 +122,10 @@ def serial_blas() -> Iterator[None]:
     The limit applies to the whole process, so it is lifted only when the last caller leaves.
     """
     with _blas_lock:
-        _blas_limits.append(None if _blas_limits else _set_blas_threads(repeat(1)))
+        _blas_limits.append(None if _blas_limits else _blas().limit(limits=1))
     try:
         yield
     finally:
         with _blas_lock:
             if (first := _blas_limits.pop()) is not None:
-                _set_blas_threads(first)
-
-
-def _set_blas_threads(counts: Iterable[int]) -> list[int]:
-    """Set each BLAS library's threads, and return the earlier counts.
-
-    The controller's own `limit` takes ten times as long, which shows in calls on small cubes.
-    """
-    libraries = _blas().lib_controllers
-    earlier = [library.get_num_threads() for library in libraries]
-    for library, count, before in zip(libraries, counts, earlier, strict=False):
-        if count != before:
-            library.set_num_threads(count)
-    return earlier
+                first.restore_original_limits()
