@@ -19,7 +19,7 @@ import numpy as np
 
 from hsilab.cube import Cube, Georeference
 from hsilab.errors import InputError
-from hsilab.io.failures import explained
+from hsilab.io.failures import check_version, explained
 from hsilab.pixels import memory
 from hsilab.pixels.lazy import LazyArray
 from hsilab.typing import Array
@@ -100,14 +100,6 @@ class Tiling:
 def _even_share(size: int, most: int) -> int:
     parts = -(-size // most)
     return -(-size // parts)
-
-
-def check_version(path: Path, version: Any) -> None:
-    if version not in (1, VERSION):
-        raise InputError(
-            f"{path} has format version {version}, and this hsilab reads up to {VERSION}. "
-            "Upgrade hsilab."
-        )
 
 
 def describe_place(place: Georeference | None) -> dict[str, Any] | None:
@@ -244,7 +236,7 @@ def _header(path: Path) -> tuple[dict[str, Any], Tiling, Array, int]:
             return file.read(count)
 
         _, version, length = _START.unpack(start := take(_START.size))
-        check_version(path, version)
+        check_version(path, version, VERSION)
         description = take(length)
         try:
             stated = json.loads(zlib.decompressobj().decompress(description, 2**28))

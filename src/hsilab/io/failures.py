@@ -30,3 +30,12 @@ def explained(path: Path) -> Iterator[None]:
         cause = str(error.__cause__ or error) or type(error).__name__
         cause = re.sub(rf"^\S*{re.escape(path.name)}[:,] ", "", cause)  # GDAL names the file too.
         raise InputError(f"{path} is cut short or damaged: {cause}") from error
+
+
+def check_version(path: Path, version: object, newest: int) -> None:
+    """Refuse a format version that is not one of 1 to `newest`."""
+    if version not in range(1, newest + 1):
+        raise InputError(
+            f"{path} has format version {version}, and this hsilab reads up to {newest}. "
+            "Upgrade hsilab."
+        )

@@ -8,8 +8,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from hsilab.errors import InputError
+from hsilab.io import described_arrays
 from hsilab.io.atomic import staged
-from hsilab.io.compressed import VERSION, check_version, describe_place, place_described
+from hsilab.io.compressed import VERSION, describe_place, place_described
 from hsilab.io.failures import explained
 from hsilab.typing import Array
 
@@ -50,19 +51,10 @@ def save(fields: dict[str, Any], path: Path) -> None:
 def load(path: Path) -> dict[str, Any]:
     """Return the fields of a `Measurements`."""
     with explained(path):
-        with path.open("rb") as file:
-            if file.read(2) != b"PK":
-                raise InputError(f"{path} is not a cube that hsilab compressed.")
-        with zipfile.ZipFile(path) as archive, np.load(path, allow_pickle=False) as arrays:
-            if archive.testzip():
-                raise ValueError("its contents do not match their checksums")
-            stated = json.loads(str(arrays["description"])) if "description" in arrays else {}
-            if not isinstance(stated, dict) or stated.get("format") != FORMAT:
-                raise InputError(f"{path} is not a cube that hsilab compressed.")
-            check_version(path, stated["version"])
-            if stated["arrays"] != sorted(arrays.keys() - {"description"}):
-                raise ValueError("it lacks arrays that its description lists")
-            found = {name: arrays[name] for name in _ARRAYS if name in arrays}
+        stated, arrays = described_arrays.load(
+            path, FORMAT, VERSION, "a cube that hsilab compressed"
+        )
+        found = {name: arrays[name] for name in _ARRAYS if name in arrays}
         settings = _settings(stated)
         if settings["step"]:
             found["values"] = _from_steps(found["values"], settings["step"])
