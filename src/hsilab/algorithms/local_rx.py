@@ -4,7 +4,7 @@ import numpy as np
 
 from hsilab.algorithms import checks, registry
 from hsilab.algorithms.blocks import Pixels, prepared
-from hsilab.algorithms.rx import scene_whitening
+from hsilab.algorithms.rx import whitened_background
 from hsilab.backends import Crossover, linear, windows
 from hsilab.backends.windows import Slab, Window
 from hsilab.cube import CubeLike, as_cube
@@ -101,7 +101,7 @@ def local_rx(
         if window is None:
             window = _default_window(pixels.bands, guard, min(rows, cols))
             _check_window(window, guard, rows, cols)
-        origin, weights = scene_whitening(pixels, center)
+        _, _, origin, weights = whitened_background(pixels, None, center, pixels.good_bands)
         shape = Window(int(window), guard, bool(center))
         scores = np.full((rows, cols), np.nan, np.float32)
         row_bytes = cols * pixels.bands * 8

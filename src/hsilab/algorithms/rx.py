@@ -5,7 +5,7 @@ import numpy as np
 from hsilab.algorithms import backgrounds, checks, registry
 from hsilab.algorithms.backgrounds import Background
 from hsilab.algorithms.blocks import Pixels, prepared
-from hsilab.algorithms.moments import Moments, moments, whitening, whitening_of
+from hsilab.algorithms.moments import Moments, moments, whitening_of
 from hsilab.backends import Crossover, linear
 from hsilab.cube import CubeLike
 from hsilab.errors import InputError
@@ -82,21 +82,14 @@ def no_variation() -> InputError:
     return InputError("Every valid pixel of this cube is the same, so none is an anomaly.")
 
 
-def scene_whitening(pixels: Pixels, center: bool) -> tuple[Array, Array]:
-    """Return the origin and weights for which (x − origin)·weights has unit second moments."""
-    checks.one_of("center", center, (True, False))
-    weights = whitening(pixels, center)
-    _check_rank(pixels.count, weights, center, "this cube")
-    return moments(pixels).mean * center, weights
-
-
 def whitened_background(
     pixels: Pixels, background: Background | None, center: bool, bands: Array
 ) -> tuple[Moments, Array, Array, Array]:
-    """Do as `scene_whitening` does, for a given background or the cube's own, on some bands.
+    """Whiten a given background, or else the cube's own, on some bands.
 
-    Return the moments, the bands that they cover, and the origin and weights. Those two span all
-    the cube's good bands, and are zero at the ones that are not covered.
+    Return the moments, the bands that they cover, and the origin and weights for which
+    (x − origin)·weights has unit second moments. Those two span all the cube's good bands, and are
+    zero at the ones that are not covered.
     """
     checks.one_of("center", center, (True, False))
     if background is None:
